@@ -1,0 +1,25 @@
+const shared = {
+  transform: { '\\.(ts|js)$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  // middy ships only as an ES module.
+  transformIgnorePatterns: ['/node_modules/(?!@middy/)'],
+  setupFiles: ['<rootDir>/test/support/environment.ts'],
+  roots: ['<rootDir>/test'],
+};
+
+// A suite is chosen by the end of the file's name: roll.long.test.ts belongs to `npm run test:long`.
+const suites = ['long', 'presets', 'matrix'];
+
+export default {
+  // Lab tests run real clusters, whose elections time out on an overloaded machine.
+  maxWorkers: 1,
+  testTimeout: 60_000,
+  projects: [
+    {
+      ...shared,
+      displayName: 'default',
+      testMatch: ['**/*.test.ts'],
+      testPathIgnorePatterns: suites.map((suite) => `\\.${suite}\\.test\\.ts$`),
+    },
+    ...suites.map((suite) => ({ ...shared, displayName: suite, testMatch: [`**/*.${suite}.test.ts`] })),
+  ],
+};

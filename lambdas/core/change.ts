@@ -1,0 +1,84 @@
+import { z } from 'zod';
+import type { Config } from './config';
+
+const node = z.object({ instanceId: z.string(), address: z.string() });
+
+/** `on` is the node that runs the change. With `through`, it passes the call to the etcd at that address. */
+export const changeSchema = z.discriminatedUnion('verb', [
+  z.object({
+    verb: z.literal('move-leader'),
+    on: node,
+    through: z.string().optional(),
+    cluster: z.string(),
+    /** The new leader. */
+    member: z.string(),
+  }),
+  z.object({
+    verb: z.literal('remove-member'),
+    on: node,
+    through: z.string().optional(),
+    cluster: z.string(),
+    member: z.string(),
+  }),
+  z.object({
+    verb: z.literal('delete-node'),
+    on: node,
+    /** Whose Node object. The address is left out when another instance may have taken it. */
+    subject: z.object({ instanceId: z.string(), address: z.string().optional() }),
+  }),
+  z.object({
+    /** `retire` keeps a removed etcd from starting again. `start-api` and `uncordon` undo step 3. */
+    verb: z.enum(['drain', 'uncordon', 'stop-api', 'start-api', 'retire', 'join', 'reset', 'backup']),
+    on: node,
+  }),
+]);
+
+export type Change = z.infer<typeof changeSchema>;
+export type Verb = Change['verb'];
+
+/**
+ * A change and the moment after which it must not start. No two orders share an `expiresAt`, so it also
+ * names the order: a node runs each at most once, and answers a second copy with the first one's result.
+ */
+export interface Order {
+  change: Change;
+  expiresAt: number;
+}
+
+/**
+ * - `done`, `failed`: definite. No copy of this order will do anything more.
+ * - `undelivered`: this copy was refused before it could reach the node. An earlier copy still may.
+ * - `unknown`: it is running, may yet run, or may yet take effect. Ask again with the same order.
+ */
+export interface Outcome {
+  status: 'done' | 'failed' | 'undelivered' | 'unknown';
+  detail: string;
+}
+
+/** How long after it is decided a change may still start. */
+export const START_WITHIN_SECONDS = 30;
+
+/** How far a node's clock may be from the Lambda's. */
+export const CLOCK_SKEW_SECONDS = 15;
+
+/** The longest that a verb runs once started. The node script enforces it; the reconciler relies on it. */
+export function runSeconds(verb: Verb, config: Pick<Config, 'drainSeconds' | 'commandSeconds'>): number {
+  switch (verb) {
+    case 'move-leader':
+    case 'remove-member':
+      return 15;
+    case 'start-api':
+    case 'uncordon':
+    case 'delete-node':
+      return 30;
+    case 'stop-api':
+    case 'retire':
+      return 120;
+    case 'drain':
+      return config.drainSeconds + 30;
+    case 'join':
+    case 'reset':
+    case 'backup':
+      return config.commandSeconds + 15;
+  }
+}

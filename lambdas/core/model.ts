@@ -1,0 +1,147 @@
+/** What the outside world looks like to the core. Times are epoch milliseconds unless a name says otherwise. */
+
+/** A 64-bit etcd id in lower-case hex without leading zeros, as etcdctl prints it. Never a number. */
+export type HexId = string;
+
+// Auto Scaling and EC2
+
+export interface Group {
+  name: string;
+  desired: number;
+  /** The group's `Status` is set only while it is being deleted. */
+  deleting: boolean;
+  /** An abandoned termination keeps the instance (`TerminateHookAbandon: retain`). */
+  retains: boolean;
+  suspended: string[];
+  targetGroupArns: string[];
+  loadBalancerNames: string[];
+  /** Warm-pool instances included. */
+  instances: GroupInstance[];
+}
+
+export interface GroupInstance {
+  id: string;
+  /** Auto Scaling's `LifecycleState`, verbatim. */
+  lifecycleState: string;
+  /** False when Auto Scaling says `Unhealthy`. */
+  healthy: boolean;
+  zone: string;
+}
+
+export type MachineState = 'pending' | 'running' | 'shutting-down' | 'terminated' | 'stopping' | 'stopped';
+
+export interface Machine {
+  id: string;
+  state: MachineState;
+  launchedAt: number;
+  /** The primary private IPv4 address. A terminated instance may have none. */
+  address?: string;
+  /** Its private DNS name, and the primary address of each further network interface. */
+  aliases: string[];
+}
+
+export interface Hook {
+  group: string;
+  name: string;
+  instanceId: string;
+}
+
+export interface HookDefinition {
+  name: string;
+  transition: 'terminate' | 'launch';
+  heartbeatSeconds: number;
+  defaultResult: 'CONTINUE' | 'ABANDON';
+}
+
+// etcd, as the nodes report it
+
+export interface Member {
+  id: HexId;
+  /** Empty until the member has started once. */
+  name: string;
+  peerUrls: string[];
+  learner: boolean;
+}
+
+export interface Status {
+  clusterId: HexId;
+  /** Who answered. */
+  memberId: HexId;
+  version: string;
+  /** Absent while the member knows of no leader. */
+  leader?: HexId;
+  term: number;
+  commitIndex: number;
+  appliedIndex: number;
+  learner: boolean;
+}
+
+export interface EtcdAlarm {
+  memberId: HexId;
+  type: string;
+}
+
+export interface Answer {
+  reached: true;
+  status: Status;
+  /** A linearizable read succeeded, which proves quorum and that this member has caught up. */
+  read: boolean;
+  /** Listed after the read, so that a list beside a successful read is backed by quorum on every version. */
+  members?: Member[];
+  /** Absent when they could not be listed, which is not the same as none. */
+  alarms?: EtcdAlarm[];
+}
+
+export interface NoAnswer {
+  reached: false;
+  /**
+   * `unreachable` (refused, no route, timed out) is the only evidence that a member is down.
+   * `absent`: the cluster's `presentIf` path is not on this node. `missing-file`: `detail` is the path.
+   * `error`: TLS, a gRPC error, a reply that does not decode, no usable curl.
+   */
+  why: 'unreachable' | 'absent' | 'missing-file' | 'error';
+  detail: string;
+}
+
+export type Probe = Answer | NoAnswer;
+
+export interface ClusterReport {
+  /** The node's own etcd. Carries `members` and `alarms` whenever they could be listed. */
+  local: Probe;
+  /**
+   * By address, never the node's own. When the local read failed, the first peer that serves one
+   * also carries `members` and `alarms`.
+   */
+  peers: Record<string, Probe>;
+}
+
+/** `none`: this node runs no API server, or the transport cannot tell. */
+export type ApiState = 'ready' | 'not-ready' | 'none';
+
+export interface NodeAnswer {
+  answered: true;
+  instanceId: string;
+  /** By the cluster's name in the config. */
+  clusters: Record<string, ClusterReport>;
+  api: ApiState;
+  /** What `apiEndpoint` resolves to from this node. Absent when unset or when the look-up failed. */
+  endpointAddresses?: string[];
+  /** Presets whose files are on this node. Reported beside a `missing-file`. */
+  fittingPresets?: string[];
+  /** When the first of the node's etcd client certificates expires, where the node can tell. */
+  certificateExpiresAt?: number;
+}
+
+/** No report, or one that was cut short or made no sense. It says nothing about etcd. */
+export interface NodeSilence {
+  answered: false;
+  instanceId: string;
+  detail: string;
+}
+
+export type NodeReport = NodeAnswer | NodeSilence;
+
+export interface NodeAddress {
+  instanceId: string;
+  address: string;
+}

@@ -1,0 +1,85 @@
+import type { Order, Outcome } from './change';
+import type { Control } from './control';
+import type { JournalEntry } from './journal';
+import type { Memory } from './memory';
+import type { MetricName } from './metrics';
+import type { Group, Hook, HookDefinition, Machine, NodeAddress, NodeReport } from './model';
+
+/** The seams between the reconciler and the world. Every call has a deadline of its own. */
+export interface Ports {
+  clock: Clock;
+  fleet: Fleet;
+  etcd: EtcdAdmin;
+  store: Store;
+  telemetry: Telemetry;
+}
+
+export interface Clock {
+  now(): number;
+  sleep(milliseconds: number): Promise<void>;
+}
+
+/** Auto Scaling, EC2 and the load balancers. A call that fails throws. */
+export interface Fleet {
+  /** The managed groups that exist. */
+  groups(): Promise<Group[]>;
+  /** Leaves out the instances that EC2 does not know or cannot describe, which proves nothing about them. */
+  machines(instanceIds: string[]): Promise<Machine[]>;
+  /** `ended`: "No active Lifecycle Action", which does not say how it ended, or whether it has begun. */
+  heartbeat(hook: Hook): Promise<'open' | 'ended'>;
+  complete(hook: Hook, result: 'CONTINUE' | 'ABANDON'): Promise<'completed' | 'ended'>;
+  /** False when no refresh was under way. */
+  cancelRefresh(group: string): Promise<boolean>;
+  hookDefinitions(group: string): Promise<HookDefinition[]>;
+  /** The instances that are healthy in every target group and classic load balancer of the group. */
+  healthyBehindBalancers(group: Group): Promise<string[]>;
+}
+
+/** Neither method throws: trouble comes back as silence or as an outcome. */
+export interface EtcdAdmin {
+  /** One report for each node. Each node also probes the addresses in `peers`, other than its own. */
+  observe(nodes: NodeAddress[], peers: string[]): Promise<NodeReport[]>;
+  /** Waits some seconds for the result. Calling again with the same order never runs it a second time. */
+  apply(order: Order): Promise<Outcome>;
+}
+
+export interface Stored {
+  memory: Memory;
+  control: Control;
+  /** Rises with each write of the memory and each change of the lease's owner. */
+  revision: number;
+}
+
+export interface Store {
+  /** A consistent read. An empty table gives an empty memory at revision 0. */
+  read(): Promise<Stored>;
+  /** Undefined while another owner's lease runs past `now`. */
+  acquire(owner: string, now: number, until: number): Promise<Lease | undefined>;
+  /** Writes only if nothing was written since `revision` and no lease runs past `now`. */
+  offer(memory: Memory, revision: number, now: number): Promise<boolean>;
+  append(entries: JournalEntry[]): Promise<void>;
+}
+
+export interface Lease {
+  /** What was stored when the lease was taken. */
+  stored: Stored;
+  /**
+   * Writes the memory, extends the lease and returns the latest control. Throws `LeaseLost` if anyone
+   * else has taken the lease or written since. After any throw the lease is good only for `release`.
+   */
+  save(memory: Memory, until: number): Promise<Control>;
+  /** Does nothing if the lease has passed to another. */
+  release(): Promise<void>;
+}
+
+export class LeaseLost extends Error {
+  override name = 'LeaseLost';
+}
+
+export interface Telemetry {
+  log(level: 'info' | 'warn' | 'error', message: string, fields?: Record<string, unknown>): void;
+  /** Published at once: an invocation can outlast an alarm's period. */
+  metrics(values: Partial<Record<MetricName, number>>): void;
+  /** Publishes to the alarm topic, under the deployment's name. */
+  notify(subject: string, message: string): Promise<void>;
+}
