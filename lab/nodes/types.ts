@@ -1,0 +1,120 @@
+import type { ConfigInput } from '../../lambdas/core/config';
+import type { TlsFiles } from './pki';
+
+export interface NodesOptions {
+  /** Where the nodes' folders and certificates go. The caller removes it. */
+  directory: string;
+  /**
+   * The first instances to be powered on start the cluster together, without a boot delay, as soon as
+   * there are this many. With 0, the first instance boots as usual and starts it alone.
+   */
+  founders: number;
+  /** @default 2 */
+  bootSeconds?: number;
+  /** `keep`: each group has one volume, on which its members live. @default 'replace' */
+  identity?: 'replace' | 'keep';
+  apiserver?: boolean;
+  /** A join needs a member whose instance is in service. */
+  balancer?: boolean;
+  /** @default 'power-off' */
+  shutdown?: 'power-off' | 'graceful';
+  /** The etcd clusters on each node. The API server uses the first. @default ['main'] */
+  clusters?: string[];
+  /** Such as `3.4.13` or `3.5`. By default, whichever etcd is at hand. */
+  etcdVersion?: string;
+  /** `command`: a node joins only when the product's `joinCommand` runs on it. @default 'self' */
+  join?: 'self' | 'command';
+  /** Whether Auto Scaling has the instance `InService`. */
+  inService(instanceId: string): boolean;
+  /** `list()` may have changed after any event. */
+  onEvent?(event: NodeEvent): void;
+}
+
+export interface NodeEvent {
+  at: number;
+  instanceId: string;
+  kind:
+    | 'powered-on'
+    | 'join-refused'
+    | 'join-failed'
+    | 'learner-added'
+    | 'etcd-started'
+    | 'joined'
+    | 'etcd-exited'
+    | 'apiserver-started'
+    | 'apiserver-stopped'
+    | 'powered-off';
+  cluster?: string;
+  message: string;
+}
+
+/** How a new instance differs from a well-behaved one. */
+export interface Behaviour {
+  /** Instead of the lab's. A long boot makes a slow join. */
+  bootSeconds?: number;
+  /** Instead of joining: nothing; an empty cluster of its own; or a learner whose etcd never starts. */
+  fault?: 'never-joins' | 'own-cluster' | 'learner-only';
+  /** With `join: 'command'`: this many joins fail after they have added their learner. */
+  failedJoins?: number;
+}
+
+/** The machine behind an instance. */
+export interface Host {
+  readonly instanceId: string;
+  readonly group: string;
+  /** Its private address, 127.0.0.x. */
+  readonly address: string;
+  /** The working folder of its SSM commands. */
+  readonly directory: string;
+  /** The whole environment of its SSM commands, `AWS_SSM_INSTANCE_ID` included. */
+  readonly environment: Record<string, string>;
+}
+
+export interface EtcdEntry {
+  clientUrl: string;
+  peerUrl: string;
+  /** Of the latest start. The process may have ended since. */
+  pid: number;
+  /** Kept after the instance has gone. */
+  logFile: string;
+}
+
+/** An instance whose etcd has been started, and which is not yet powered off. */
+export interface NodeEntry {
+  instanceId: string;
+  group: string;
+  /** Of the first cluster, like `etcdPid`. */
+  clientUrl: string;
+  etcdPid: number;
+  apiserverUrl?: string;
+  /** By the cluster's name. It is not part of the state file. */
+  etcd: Record<string, EtcdEntry>;
+}
+
+export interface Nodes {
+  /** A client's files for every etcd. `ca` also verifies the API servers. */
+  readonly tls: TlsFiles;
+  /** An admin's bearer token, with `apiserver`. */
+  readonly apiserverToken: string | undefined;
+  /** The keys of the product's config that describe these nodes. Paths are relative to a host's folder. */
+  readonly productConfig: Partial<ConfigInput>;
+
+  /** Returns at once. The node boots and joins in the background. */
+  powerOn(instance: { instanceId: string; group: string }): Host;
+  /** Undefined once it is powered off. */
+  host(instanceId: string): Host | undefined;
+  /** Resolves when its processes have ended. Harmless to repeat. */
+  powerOff(instanceId: string): Promise<void>;
+  list(): NodeEntry[];
+  /** Until every cluster has just `voters` members, all serving reads, and their API servers are ready. */
+  waitUntilHealthy(voters: number, seconds?: number): Promise<void>;
+  /** Ends every process at once. */
+  stop(): Promise<void>;
+
+  /** The next instances to be powered on behave so, one each. */
+  planLaunches(...behaviours: Behaviour[]): void;
+  /** As a new launch template would: for instances powered on from now. */
+  useEtcdVersion(version: string): Promise<void>;
+  /** Kills, freezes or thaws a node's etcd: of one cluster, or of all. A killed one stays down. */
+  signalEtcd(instanceId: string, signal: 'SIGKILL' | 'SIGSTOP' | 'SIGCONT', cluster?: string): void;
+}
