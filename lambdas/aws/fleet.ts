@@ -1,0 +1,65 @@
+import {
+  AutoScalingClient,
+  CancelInstanceRefreshCommand,
+  CompleteLifecycleActionCommand,
+  RecordLifecycleActionHeartbeatCommand,
+} from '@aws-sdk/client-auto-scaling';
+import { EC2Client } from '@aws-sdk/client-ec2';
+import type { Hook } from '../core/model';
+import type { Fleet } from '../core/ports';
+import { balancerHealth } from './balancers';
+import { clientOptions } from './client';
+import { messageOf, nameOf } from './errors';
+import { describeGroups, describeHooks, toGroup, type GroupSelection } from './groups';
+import { describeMachines } from './machines';
+
+export function awsFleet(selection: GroupSelection): Fleet {
+  const autoScaling = new AutoScalingClient(clientOptions());
+  const ec2 = new EC2Client(clientOptions());
+
+  return {
+    async groups() {
+      const described = await describeGroups(autoScaling, selection);
+      return Promise.all(described.map((group) => toGroup(autoScaling, group)));
+    },
+
+    machines: (instanceIds) => describeMachines(ec2, instanceIds),
+
+    heartbeat: (hook) =>
+      autoScaling.send(new RecordLifecycleActionHeartbeatCommand(action(hook))).then(() => 'open', ended),
+
+    complete: (hook, LifecycleActionResult) =>
+      autoScaling
+        .send(new CompleteLifecycleActionCommand({ ...action(hook), LifecycleActionResult }))
+        .then(() => 'completed', ended),
+
+    async cancelRefresh(AutoScalingGroupName) {
+      try {
+        await autoScaling.send(new CancelInstanceRefreshCommand({ AutoScalingGroupName }));
+        return true;
+      } catch (error) {
+        if (nameOf(error) === 'ActiveInstanceRefreshNotFoundFault') return false;
+        throw error;
+      }
+    },
+
+    hookDefinitions: (group) => describeHooks(autoScaling, group),
+
+    healthyBehindBalancers: balancerHealth(),
+  };
+}
+
+/** By instance id: only the event carries the action's token, and events get lost. */
+const action = (hook: Hook) => ({
+  AutoScalingGroupName: hook.group,
+  LifecycleHookName: hook.name,
+  InstanceId: hook.instanceId,
+});
+
+/** Auto Scaling has no error code of its own for an action that is not open. */
+function ended(error: unknown): 'ended' {
+  if (nameOf(error) === 'ValidationError' && messageOf(error).startsWith('No active Lifecycle Action')) {
+    return 'ended';
+  }
+  throw error;
+}

@@ -1,0 +1,96 @@
+import {
+  DescribeAutoScalingGroupsCommand,
+  DescribeLifecycleHooksCommand,
+  DescribeWarmPoolCommand,
+  type AutoScalingClient,
+  type AutoScalingGroup,
+  type Instance,
+} from '@aws-sdk/client-auto-scaling';
+import { z } from 'zod';
+import type { Config } from '../core/config';
+import type { Group, GroupInstance, HookDefinition } from '../core/model';
+import { allPages } from './pages';
+
+export type GroupSelection = Pick<Config, 'groups' | 'groupTags'>;
+
+/** The managed groups, as Auto Scaling describes them. */
+export async function describeGroups(
+  client: AutoScalingClient,
+  { groups = [], groupTags = {} }: GroupSelection,
+): Promise<AutoScalingGroup[]> {
+  const filters = Object.entries(groupTags).map(([key, value]) => ({ Name: `tag:${key}`, Values: [value] }));
+  // To Auto Scaling, no names and no filters mean every group of the account.
+  if (groups.length === 0 && filters.length === 0) {
+    throw new Error('No groups are selected: set groups or groupTags');
+  }
+  const selection = groups.length > 0 ? { AutoScalingGroupNames: groups } : { Filters: filters };
+  const pages = await allPages((NextToken) =>
+    client.send(new DescribeAutoScalingGroupsCommand({ ...selection, MaxRecords: 100, NextToken })),
+  );
+  // A reply without its list must not pass for "every group is gone".
+  for (const page of pages) z.object({ AutoScalingGroups: z.array(z.unknown()) }).parse(page);
+  return pages.flatMap((page) => page.AutoScalingGroups ?? []);
+}
+
+const instanceSchema = z
+  .object({
+    InstanceId: z.string().min(1),
+    LifecycleState: z.string(),
+    HealthStatus: z.string(),
+    AvailabilityZone: z.string(),
+  })
+  .transform((instance): GroupInstance => ({
+    id: instance.InstanceId,
+    lifecycleState: instance.LifecycleState,
+    healthy: instance.HealthStatus.toLowerCase() !== 'unhealthy',
+    zone: instance.AvailabilityZone,
+  }));
+
+const groupSchema = z.object({ AutoScalingGroupName: z.string().min(1), DesiredCapacity: z.int().min(0) });
+
+/** Costs a further call only for a group that has a warm pool. */
+export async function toGroup(client: AutoScalingClient, group: AutoScalingGroup): Promise<Group> {
+  const { AutoScalingGroupName: name, DesiredCapacity: desired } = groupSchema.parse(group);
+  const pooled = group.WarmPoolConfiguration ? await warmPool(client, name) : [];
+  const instances = [...(group.Instances ?? []), ...pooled].map((instance) => instanceSchema.parse(instance));
+  return {
+    name,
+    desired,
+    deleting: Boolean(group.Status),
+    retains: group.InstanceLifecyclePolicy?.RetentionTriggers?.TerminateHookAbandon === 'retain',
+    suspended: group.SuspendedProcesses?.flatMap((process) => process.ProcessName ?? []) ?? [],
+    targetGroupArns: group.TargetGroupARNs ?? [],
+    loadBalancerNames: group.LoadBalancerNames ?? [],
+    // An instance that moves to the pool between the two calls is in both. The later word counts.
+    instances: [...new Map(instances.map((instance) => [instance.id, instance])).values()],
+  };
+}
+
+async function warmPool(client: AutoScalingClient, AutoScalingGroupName: string): Promise<Instance[]> {
+  const pages = await allPages((NextToken) =>
+    client.send(new DescribeWarmPoolCommand({ AutoScalingGroupName, NextToken })),
+  );
+  return pages.flatMap((page) => page.Instances ?? []);
+}
+
+const hookSchema = z
+  .object({
+    LifecycleHookName: z.string(),
+    LifecycleTransition: z.enum([
+      'autoscaling:EC2_INSTANCE_TERMINATING',
+      'autoscaling:EC2_INSTANCE_LAUNCHING',
+    ]),
+    HeartbeatTimeout: z.int(),
+    DefaultResult: z.enum(['CONTINUE', 'ABANDON']),
+  })
+  .transform((hook): HookDefinition => ({
+    name: hook.LifecycleHookName,
+    transition: hook.LifecycleTransition.endsWith('TERMINATING') ? 'terminate' : 'launch',
+    heartbeatSeconds: hook.HeartbeatTimeout,
+    defaultResult: hook.DefaultResult,
+  }));
+
+export async function describeHooks(client: AutoScalingClient, group: string): Promise<HookDefinition[]> {
+  const reply = await client.send(new DescribeLifecycleHooksCommand({ AutoScalingGroupName: group }));
+  return z.array(hookSchema).parse(reply.LifecycleHooks ?? []);
+}

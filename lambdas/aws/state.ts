@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import { controlSchema, type Control } from '../core/control';
+import { emptyMemory, FORMAT_VERSION, readMemory, type Memory } from '../core/memory';
+import type { Stored } from '../core/ports';
+import { decodeRecord, numberIn, requireKnownFormat, singletonKey, type Item } from './table';
+
+/** One item holds the memory, the lease and the control, so that one conditional write covers them all. */
+export const STATE_KEY = singletonKey('state');
+
+export function storedIn(item: Item): Stored {
+  const control = controlIn(item);
+  return { memory: memoryIn(item), control, revision: numberIn(item, 'revision') };
+}
+
+export function controlIn(item: Item): Control {
+  requireKnownFormat('state', numberIn(item, 'format'));
+  const text = item.control?.S;
+  return text === undefined ? { requests: [] } : decodeRecord('control', text, controlSchema);
+}
+
+function memoryIn(item: Item): Memory {
+  if (item.memory === undefined) return emptyMemory();
+  const stored: unknown = JSON.parse(z.string().parse(item.memory.S));
+  requireKnownFormat('memory', z.object({ version: z.int() }).parse(stored).version, FORMAT_VERSION);
+  return readMemory(stored);
+}

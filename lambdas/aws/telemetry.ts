@@ -1,0 +1,53 @@
+import type { Logger } from '@aws-lambda-powertools/logger';
+import { Metrics } from '@aws-lambda-powertools/metrics';
+import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS, type MetricName } from '../core/metrics';
+import type { Telemetry } from '../core/ports';
+import { clientOptions } from './client';
+
+export interface TelemetryOptions {
+  logger: Logger;
+  deploymentName: string;
+  topicArn: string;
+}
+
+/** At four bytes a character this stays under SNS's 256 KiB. */
+const MESSAGE_CHARACTERS = 60_000;
+
+export function awsTelemetry({ logger, deploymentName, topicArn }: TelemetryOptions): Telemetry {
+  const sns = new SNSClient(clientOptions());
+  const metrics = new Metrics({ namespace: METRIC_NAMESPACE });
+  // Powertools adds a `service` dimension, under which the alarms would not find the metrics.
+  metrics.clearDefaultDimensions();
+  metrics.setDefaultDimensions({ [METRIC_DIMENSION]: deploymentName });
+
+  return {
+    log: (level, message, fields = {}) => logger[level](message, fields),
+
+    metrics(values) {
+      for (const name of Object.keys(METRICS) as MetricName[]) {
+        const value = values[name];
+        if (value !== undefined && Number.isFinite(value)) metrics.addMetric(name, METRICS[name], value);
+      }
+      if (metrics.hasStoredMetrics()) metrics.publishStoredMetrics();
+    },
+
+    async notify(subject, message) {
+      const title = `[${deploymentName}] ${subject}`;
+      await sns.send(
+        new PublishCommand({
+          TopicArn: topicArn,
+          Subject: snsSubject(title),
+          // Not every kind of subscription shows the subject.
+          Message: `${title}\n\n${message}`.slice(0, MESSAGE_CHARACTERS),
+        }),
+      );
+    },
+  };
+}
+
+/** SNS refuses a subject with line breaks or control characters, or of 100 characters or more. */
+function snsSubject(text: string): string {
+  const line = text.replace(/[^!-~]+/g, ' ').trim();
+  return line.length < 100 ? line : `${line.slice(0, 96)}...`;
+}

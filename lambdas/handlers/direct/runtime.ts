@@ -1,0 +1,4 @@
+import { directAdmin } from '../../etcd/direct';
+import { lazyRuntime } from '../runtime';
+
+export const runtime = lazyRuntime(directAdmin);

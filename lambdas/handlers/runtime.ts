@@ -1,0 +1,67 @@
+import { Logger } from '@aws-lambda-powertools/logger';
+import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import middy from '@middy/core';
+import type { Context } from 'aws-lambda';
+import { z } from 'zod';
+import { clientOptions } from '../aws/client';
+import { systemClock } from '../aws/clock';
+import { awsFleet } from '../aws/fleet';
+import { dynamoStore } from '../aws/store';
+import { awsTelemetry } from '../aws/telemetry';
+import { parseConfig, type Config } from '../core/config';
+import type { Clock, EtcdAdmin, Ports } from '../core/ports';
+
+/** Each entry point brings its own, so that a bundle holds only one. */
+export type Transport = (options: { config: Config; clock: Clock }) => EtcdAdmin;
+
+export interface Runtime {
+  config: Config;
+  ports: Ports;
+}
+
+export const logger = new Logger({ serviceName: 'etcd-handover' });
+
+export function environment(name: string): string {
+  return z.string({ error: `The environment variable ${name} is not set` }).parse(process.env[name]);
+}
+
+/**
+ * Wired on first use and kept while the Lambda is warm. Failing at load time instead would leave
+ * CloudFormation without an answer.
+ */
+export function lazyRuntime(transport: Transport): () => Runtime {
+  let runtime: Runtime | undefined;
+  return () => (runtime ??= wire(transport));
+}
+
+function wire(transport: Transport): Runtime {
+  const config = parseConfig(JSON.parse(environment('CONFIG')));
+  const clock = systemClock;
+  return {
+    config,
+    ports: {
+      clock,
+      fleet: awsFleet(config),
+      etcd: transport({ config, clock }),
+      store: dynamoStore({ client: new DynamoDBClient(clientOptions()), name: environment('TABLE_NAME') }),
+      telemetry: awsTelemetry({
+        logger,
+        deploymentName: environment('DEPLOYMENT_NAME'),
+        topicArn: environment('TOPIC_ARN'),
+      }),
+    },
+  };
+}
+
+export type Handler<Result> = (event: unknown, context: Context) => Promise<Result>;
+
+export function wrap<Result>(handler: Handler<Result>): Handler<Result> {
+  return (
+    // middy's early timeout is off. It would answer while the work goes on, to thaw in the next invocation.
+    middy<unknown, Result>(handler, { timeoutEarlyInMillis: 0 })
+      // An event from CloudFormation holds a signed URL.
+      .use(injectLambdaContext(logger, { logEvent: false }))
+      .onError(({ error }) => logger.error('The invocation failed', { error }))
+  );
+}
