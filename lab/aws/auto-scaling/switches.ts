@@ -1,0 +1,47 @@
+/** What AWS leaves open. The product must be safe whichever way each point falls. */
+export interface Switches {
+  /** A refresh takes the next node only once the last one's termination has ended. */
+  refreshWaitsForHooks: boolean;
+  /** A hook that is held for an hour fails the refresh. */
+  heldHookFailsRefresh: boolean;
+  /** A refresh at minimum 100% with no maximum: the guide says `before`, the API `alongside`. */
+  fullStrengthRefresh: 'before' | 'alongside';
+  /** Whether a group's several hooks hold an instance at once or one after another. */
+  severalHooks: 'together' | 'in-turn';
+  /** How long a `:Wait` state shows before its action can be completed. */
+  actionDelaySeconds: number;
+  /** Terminating a retained instance fires the hooks again. */
+  releaseFiresHooks: boolean;
+  hooksOnStoppedInstance: boolean;
+  /** What ABANDON does in `ReplacingRootVolume:Wait`. */
+  abandonedRootVolume: 'replace' | 'terminate';
+  terminatedKeepsAddress: boolean;
+
+  /** How long EC2 does not know a new instance. */
+  unknownSeconds: number;
+  pendingSeconds: number;
+  /** Load-balancer deregistration, which comes before `Terminating:Wait`. */
+  drainSeconds: number;
+  shutdownSeconds: number;
+  /** How long a group takes to notice that an instance was stopped or terminated through EC2. */
+  noticeSeconds: number;
+  spotNoticeSeconds: number;
+}
+
+export const DEFAULT_SWITCHES: Switches = {
+  refreshWaitsForHooks: false,
+  heldHookFailsRefresh: false,
+  fullStrengthRefresh: 'alongside',
+  severalHooks: 'together',
+  actionDelaySeconds: 0,
+  releaseFiresHooks: false,
+  hooksOnStoppedInstance: true,
+  abandonedRootVolume: 'replace',
+  terminatedKeepsAddress: false,
+  unknownSeconds: 0,
+  pendingSeconds: 0,
+  drainSeconds: 0,
+  shutdownSeconds: 0,
+  noticeSeconds: 2,
+  spotNoticeSeconds: 120,
+};
