@@ -40,6 +40,7 @@ export interface NodeEvent {
     | 'learner-added'
     | 'etcd-started'
     | 'joined'
+    | 'reset'
     | 'etcd-exited'
     | 'apiserver-started'
     | 'apiserver-stopped'

@@ -1,0 +1,54 @@
+import { readFileSync } from 'node:fs';
+import { noop } from 'cockatiel';
+import { Etcd3, type IOptions } from 'etcd3';
+import type { TlsFiles } from './pki';
+
+export const within = (milliseconds: number) => ({ deadline: Date.now() + milliseconds });
+
+/** One client for each endpoint. None retries, so the caller sees every failure. */
+export class EtcdClients {
+  private readonly clients = new Map<string, Etcd3>();
+  private readonly credentials: IOptions['credentials'];
+
+  constructor(tls: TlsFiles) {
+    this.credentials = {
+      rootCertificate: readFileSync(tls.ca),
+      certChain: readFileSync(tls.cert),
+      privateKey: readFileSync(tls.key),
+    };
+  }
+
+  at(url: string): Etcd3 {
+    const client =
+      this.clients.get(url) ??
+      new Etcd3({
+        hosts: url,
+        credentials: this.credentials,
+        faultHandling: { global: noop, host: () => noop },
+        grpcOptions: {
+          'grpc.enable_http_proxy': 0,
+          // Otherwise a new channel inherits the back-off of one that was refused.
+          'grpc.use_local_subchannel_pool': 1,
+          // TLS allows no address as a server name.
+          'grpc.ssl_target_name_override': 'localhost',
+        },
+      });
+    this.clients.set(url, client);
+    return client;
+  }
+
+  /** A linearizable read, which takes a quorum. Gives the header of the answer. */
+  async read(url: string, milliseconds: number) {
+    const probe = { key: Buffer.from('health'), count_only: true };
+    return (await this.at(url).kv.range(probe, within(milliseconds))).header;
+  }
+
+  async members(url: string, milliseconds: number) {
+    return (await this.at(url).cluster.memberList({}, within(milliseconds))).members;
+  }
+
+  close(): void {
+    for (const client of this.clients.values()) client.close();
+    this.clients.clear();
+  }
+}

@@ -1,0 +1,166 @@
+import { rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { etcdBinary } from '../programs';
+import { serveCommands, type Commands } from './commands';
+import { productConfig } from './layout';
+import { Machine, nodeName, type Disk } from './machine';
+import type { Member } from './member';
+import { createSite, type Site } from './site';
+import type { Behaviour, Host, NodeEntry, Nodes, NodesOptions } from './types';
+import { retry } from './wait';
+
+export type * from './types';
+
+/** The machines behind the lab's instances: real etcd, real API servers, and the kubelet's part. */
+export async function startNodes(options: NodesOptions): Promise<Nodes> {
+  const binary = await etcdBinary(options.etcdVersion);
+  const site = await createSite({ ...options, directory: resolve(options.directory) });
+  return new Rack(site, binary, options.join === 'command' ? await serveCommands() : undefined);
+}
+
+class Rack implements Nodes {
+  readonly tls;
+  readonly apiserverToken;
+  readonly productConfig;
+
+  private readonly machines = new Map<string, Machine>();
+  private readonly volumes = new Map<string, Disk>();
+  private readonly shutdowns = new Map<string, Promise<void>>();
+  private readonly planned: Behaviour[] = [];
+  private launches = 0;
+  private stopped: Promise<void> | undefined;
+
+  constructor(
+    private readonly site: Site,
+    private binary: string,
+    private readonly commands: Commands | undefined,
+  ) {
+    this.tls = site.tls;
+    this.apiserverToken = site.apiServer?.token;
+    this.productConfig = productConfig(site);
+  }
+
+  powerOn({ instanceId, group }: { instanceId: string; group: string }): Host {
+    const { options, network } = this.site;
+    const address = network.takeAddress();
+    const founder = ++this.launches <= options.founders;
+    const machine = new Machine(this.site, {
+      instanceId,
+      group,
+      address,
+      disk:
+        options.identity === 'keep'
+          ? this.volumeOf(group)
+          : this.disk(instanceId, nodeName(address), address),
+      etcdBinary: this.binary,
+      behaviour: (!founder && this.planned.shift()) || {},
+      sponsors: (cluster) =>
+        this.members(cluster).filter((member) => member.established && member.pod.running),
+    });
+    if (this.stopped) return machine;
+    this.commands?.installOn(machine);
+    this.machines.set(instanceId, machine);
+    machine.emit('powered-on', `powered on at ${address}`);
+
+    if (!founder) machine.boot(this.launches === 1);
+    else if (this.launches === options.founders) {
+      const founders = [...this.machines.values()];
+      for (const each of founders) each.found(founders);
+    }
+    return machine;
+  }
+
+  host(instanceId: string): Host | undefined {
+    return this.machines.get(instanceId);
+  }
+
+  async powerOff(instanceId: string): Promise<void> {
+    const machine = this.machines.get(instanceId);
+    if (machine && !this.shutdowns.has(instanceId)) this.shutdowns.set(instanceId, this.shutDown(machine));
+    await this.shutdowns.get(instanceId);
+  }
+
+  list(): NodeEntry[] {
+    return [...this.machines.values()].flatMap((machine) => machine.entry() ?? []);
+  }
+
+  async waitUntilHealthy(voters: number, seconds = 90): Promise<void> {
+    await retry(`${voters} healthy etcd members`, { seconds }, async () => {
+      if (this.stopped) return;
+      for (const { name } of this.site.clusters) await this.assertHealthy(name, voters);
+    });
+    if (this.stopped) throw new Error('The lab was stopped before its cluster was healthy');
+  }
+
+  stop(): Promise<void> {
+    return (this.stopped ??= (async () => {
+      this.commands?.close();
+      await Promise.all([...this.machines.values()].map((machine) => machine.shutDown(false)));
+      await this.site.processes.stop();
+      this.site.clients.close();
+      this.site.network.close();
+    })());
+  }
+
+  planLaunches(...behaviours: Behaviour[]): void {
+    this.planned.push(...behaviours);
+  }
+
+  async useEtcdVersion(version: string): Promise<void> {
+    this.binary = await etcdBinary(version);
+  }
+
+  signalEtcd(instanceId: string, signal: NodeJS.Signals, cluster?: string): void {
+    const all = this.machines.get(instanceId)?.members ?? [];
+    const members = all.filter((member) => cluster === undefined || member.cluster === cluster);
+    if (members.length === 0)
+      throw new Error(`No running instance ${instanceId} has etcd ${cluster ?? 'at all'}`);
+    for (const member of members) member.pod.signal(signal);
+  }
+
+  private members(cluster: string): Member[] {
+    return [...this.machines.values()].flatMap(({ members }) => members.filter((m) => m.cluster === cluster));
+  }
+
+  private disk(id: string, memberName: string, peerAddress: string): Disk {
+    return { directory: join(this.site.disks, id), memberName, peerAddress, clusters: new Set() };
+  }
+
+  /** Its peer address is no instance's own, like the DNS name that follows a kOps volume. */
+  private volumeOf(group: string): Disk {
+    const id = `volume-${this.volumes.size + 1}`;
+    const volume = this.volumes.get(group) ?? this.disk(id, `etcd-${group}`, this.site.network.takeAddress());
+    this.volumes.set(group, volume);
+    return volume;
+  }
+
+  private async shutDown(machine: Machine): Promise<void> {
+    const { options, network } = this.site;
+    await machine.shutDown(options.shutdown === 'graceful');
+    this.machines.delete(machine.instanceId);
+    network.releaseAddress(machine.address);
+    if (options.identity !== 'keep') rmSync(machine.disk.directory, { recursive: true, force: true });
+    machine.emit('powered-off', 'powered off');
+  }
+
+  private async assertHealthy(cluster: string, voters: number): Promise<void> {
+    const { clients } = this.site;
+    const running = this.members(cluster).filter((member) => member.established && member.pod.running);
+    const serving = new Map<string, Member>();
+    const reads = running.map(async (member) => {
+      serving.set((await clients.read(member.clientUrl, 2000)).member_id, member);
+    });
+    await Promise.allSettled(reads);
+
+    const [any] = serving.values();
+    const listed = any ? await clients.members(any.clientUrl, 2000) : [];
+    const healthy = listed.flatMap(({ ID }) => serving.get(ID) ?? []);
+    if (listed.length !== voters || healthy.length !== voters) {
+      const logs = join(this.site.options.directory, 'hosts');
+      throw new Error(
+        `${healthy.length} of ${listed.length} members of ${cluster} serve reads (logs: ${logs})`,
+      );
+    }
+    for (const { machine } of healthy) await machine.apiServer?.assertReady();
+  }
+}

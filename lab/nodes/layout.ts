@@ -1,0 +1,41 @@
+import type { ConfigInput } from '../../lambdas/core/config';
+import type { Site } from './site';
+
+/** A node's files are where kubeadm puts them, but below the node's own folder. */
+export const PATHS = {
+  ca: 'etc/kubernetes/pki/etcd/ca.crt',
+  serverIdentity: 'etc/kubernetes/pki/etcd/server',
+  clientIdentity: 'etc/kubernetes/pki/etcd/healthcheck-client',
+  kubeconfig: 'etc/kubernetes/admin.conf',
+  apiServerManifest: 'etc/kubernetes/manifests/kube-apiserver.yaml',
+  etcdManifest: (cluster: string) =>
+    `etc/kubernetes/manifests/etcd${cluster === 'main' ? '' : `-${cluster}`}.yaml`,
+  command: (verb: 'join' | 'reset') => `usr/local/bin/${verb}`,
+  logs: 'var/log',
+};
+
+/** What an operator of such nodes would put in the product's config. */
+export function productConfig({ options, clusters, apiServer }: Site): Partial<ConfigInput> {
+  return {
+    identity: options.identity ?? 'replace',
+    clusters: clusters.map(({ name, client }) => ({
+      name,
+      scheme: 'https',
+      listen: 'address',
+      port: client,
+      ca: PATHS.ca,
+      cert: `${PATHS.clientIdentity}.crt`,
+      key: `${PATHS.clientIdentity}.key`,
+    })),
+    apiServer: apiServer
+      ? { kind: 'static-pod', manifest: PATHS.apiServerManifest, listen: 'address', port: apiServer.port }
+      : { kind: 'none' },
+    etcdService: { manifests: clusters.map(({ name }) => PATHS.etcdManifest(name)), units: [] },
+    kubectl: { command: ['kubectl'], kubeconfig: PATHS.kubeconfig },
+    stateDirectory: 'var/lib/etcd-handover',
+    ...(options.join === 'command' && {
+      joinCommand: `sh ${PATHS.command('join')}`,
+      resetCommand: `sh ${PATHS.command('reset')}`,
+    }),
+  };
+}

@@ -1,0 +1,107 @@
+import { randomBytes } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { PATHS } from './layout';
+import type { Machine } from './machine';
+import type { ClusterPorts } from './site';
+import { StaticPod } from './static-pod';
+
+export interface Peer {
+  name: string;
+  peerUrl: string;
+}
+
+/** One etcd on one node, with etcd's default timing. */
+export class Member implements Peer {
+  readonly cluster: string;
+  readonly name: string;
+  readonly clientUrl: string;
+  readonly peerUrl: string;
+  readonly logFile: string;
+  readonly pod: StaticPod;
+  /** It has become a voter of the lab's cluster, so others may join through it. */
+  established = false;
+  private readonly dataDirectory: string;
+  private bootstrapFlags: string[] = [];
+
+  constructor(
+    readonly machine: Machine,
+    ports: ClusterPorts,
+    binary: string,
+  ) {
+    const { site, disk } = machine;
+    this.cluster = ports.name;
+    this.name = disk.memberName;
+    this.clientUrl = `https://${machine.address}:${ports.client}`;
+    this.peerUrl = `https://${disk.peerAddress}:${ports.peer}`;
+    this.logFile = machine.logFile(`etcd-${ports.name}`);
+    this.dataDirectory = join(disk.directory, ports.name);
+
+    // etcd 3.4 starts on no other architecture without this.
+    const env: Record<string, string> = process.arch === 'x64' ? {} : { ETCD_UNSUPPORTED_ARCH: process.arch };
+    this.pod = new StaticPod(machine.path(PATHS.etcdManifest(ports.name)), {
+      start: () => site.processes.start(binary, this.flags(), this.logFile, env),
+      onStart: () => machine.emit('etcd-started', 'etcd started', this.cluster),
+      onExit: ({ code, signal }) => {
+        machine.emit('etcd-exited', `etcd ended (${signal ?? `status ${code}`})`, this.cluster);
+      },
+    });
+  }
+
+  /** Starts the lab's cluster, together with the other `founders`. */
+  found(founders: Peer[]): void {
+    this.expect(founders, 'new');
+    this.establish();
+    this.pod.create();
+  }
+
+  foundAnotherCluster(): void {
+    this.expect([this], 'new', randomBytes(8).toString('hex'));
+    this.pod.create();
+  }
+
+  /** The peers that etcd is told of at its next start. It ignores them once it has data. */
+  expect(peers: Peer[], state: 'new' | 'existing', token = this.machine.site.clusterToken): void {
+    this.bootstrapFlags = [
+      `--initial-cluster=${peers.map(({ name, peerUrl }) => `${name}=${peerUrl}`).join(',')}`,
+      `--initial-cluster-state=${state}`,
+      `--initial-cluster-token=${token}`,
+    ];
+  }
+
+  establish(): void {
+    this.established = true;
+    this.machine.disk.clusters.add(this.cluster);
+  }
+
+  async erase(): Promise<void> {
+    await this.pod.remove();
+    this.established = false;
+    this.machine.disk.clusters.delete(this.cluster);
+    rmSync(this.dataDirectory, { recursive: true, force: true });
+  }
+
+  private flags(): string[] {
+    const { ca, cert, key } = this.machine.serverTls;
+    const mutualTls = ['', 'peer-'].flatMap((side) => [
+      `--${side}cert-file=${cert}`,
+      `--${side}key-file=${key}`,
+      `--${side}trusted-ca-file=${ca}`,
+      `--${side}client-cert-auth`,
+    ]);
+    return [
+      `--name=${this.name}`,
+      `--data-dir=${this.dataDirectory}`,
+      `--listen-client-urls=${this.clientUrl}`,
+      `--advertise-client-urls=${this.clientUrl}`,
+      `--listen-peer-urls=${this.peerUrl}`,
+      `--initial-advertise-peer-urls=${this.peerUrl}`,
+      ...this.bootstrapFlags,
+      ...mutualTls,
+      // As on many real nodes, nothing answers JSON.
+      '--enable-grpc-gateway=false',
+      '--logger=zap',
+      '--log-outputs=stderr',
+    ];
+  }
+}
