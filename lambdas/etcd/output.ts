@@ -1,0 +1,117 @@
+import type { z } from 'zod';
+import { CLOCK_SKEW_SECONDS, type Change, type Outcome } from '../core/change';
+import type { Config } from '../core/config';
+import type { ClusterReport, NoAnswer, NodeAddress, NodeReport, Probe } from '../core/model';
+import { expiryOf } from './certificate';
+import type { Frame } from './frame';
+import { alarmsReply, membersReply, statusReply } from './messages';
+import { decodeReply } from './protobuf';
+import { outcomeOfError } from './refusals';
+
+/** curl's exit codes for "could not connect" and "timed out". */
+const UNREACHABLE = ['7', '28'];
+/** curl's exit codes that come before any request is sent: no usable curl, no connection, no TLS session. */
+const NEVER_SENT = ['1', '2', '4', '7', '35', '51', '58', '60', '77', '126', '127'];
+
+export interface Look {
+  config: Config;
+  peers: string[];
+  sentAt: number;
+  receivedAt: number;
+}
+
+export function readReport(frame: Frame, node: NodeAddress, look: Look): NodeReport {
+  const { instanceId } = node;
+  const problem = frame.coded('result')?.text ?? clockProblem(frame, look);
+  if (problem !== undefined) return { answered: false, instanceId, detail: problem };
+
+  const peers = look.peers.filter((peer) => peer !== node.address);
+  const endpointAddresses = [...new Set(frame.all('endpoint'))];
+  const expiries = frame.all('certificate').flatMap((text) => expiryOf(Buffer.from(text, 'base64')) ?? []);
+  const ready = frame.last('api') === '200' ? 'ready' : 'not-ready';
+  return {
+    answered: true,
+    instanceId,
+    clusters: Object.fromEntries(
+      look.config.clusters.map(({ name }) => [name, readCluster(frame, name, peers)]),
+    ),
+    api: look.config.apiServer.kind === 'none' ? 'none' : ready,
+    ...(endpointAddresses.length > 0 && { endpointAddresses }),
+    ...(frame.all('missing').length > 0 && { fittingPresets: frame.all('fits') }),
+    ...(expiries.length > 0 && { certificateExpiresAt: Math.min(...expiries) }),
+  };
+}
+
+/** A node judges by its own clock whether a change is late, so one with a wrong clock cannot be relied on. */
+function clockProblem(frame: Frame, { sentAt, receivedAt }: Look): string | undefined {
+  const seconds = Number(frame.last('time'));
+  if (!Number.isFinite(seconds)) return 'the report is incomplete';
+  const off = Math.max(sentAt / 1000 - (seconds + 1), seconds - receivedAt / 1000);
+  return off > CLOCK_SKEW_SECONDS
+    ? `the node's clock is at least ${Math.floor(off)} s off, and ${CLOCK_SKEW_SECONDS} s are allowed; fix its time synchronisation`
+    : undefined;
+}
+
+const noAnswer = (why: NoAnswer['why'], detail: string): NoAnswer => ({ reached: false, why, detail });
+
+function readCluster(frame: Frame, cluster: string, peers: string[]): ClusterReport {
+  if (frame.last('absent', cluster) !== undefined) {
+    return { local: noAnswer('absent', `this node does not run the cluster ${cluster}`), peers: {} };
+  }
+  const missing = frame.last('missing', cluster);
+  if (missing !== undefined) return { local: noAnswer('missing-file', missing), peers: {} };
+  return {
+    local: readProbe(frame, cluster, 'local'),
+    peers: Object.fromEntries(peers.map((peer) => [peer, readProbe(frame, cluster, peer)])),
+  };
+}
+
+function readProbe(frame: Frame, cluster: string, target: string): Probe {
+  const call = (method: string) => frame.coded('call', cluster, target, method);
+  const reply = <T>(method: 'status' | 'members' | 'alarms', schema: z.ZodType<T>): T | undefined => {
+    const answer = call(method);
+    try {
+      return answer?.code === '0' ? schema.parse(decodeReply(method, answer.text)) : undefined;
+    } catch {
+      return undefined;
+    }
+  };
+
+  const status = reply('status', statusReply);
+  if (status) {
+    const members = reply('members', membersReply);
+    const alarms = reply('alarms', alarmsReply);
+    const read = call('read')?.code === '0';
+    return { reached: true, status, read, ...(members && { members }), ...(alarms && { alarms }) };
+  }
+
+  const refused = call('status');
+  if (refused?.code === '0') return noAnswer('error', 'the status reply does not decode');
+  if (refused?.code === 'none') return noAnswer('error', `not a gRPC reply: ${refused.text}`);
+  if (refused) return noAnswer('error', refused.text);
+  const curl = frame.coded('curl', cluster, target);
+  if (!curl) return noAnswer('error', 'the node did not probe it; the document may be out of date');
+  // Whatever answered one of the calls is not down.
+  const silent = UNREACHABLE.includes(curl.code) && frame.all('call', cluster, target).length === 0;
+  return noAnswer(silent ? 'unreachable' : 'error', curl.text || `curl exited with ${curl.code}`);
+}
+
+/** The order's result for good, or undefined while an earlier copy of it has not finished. */
+export function readOutcome(frame: Frame, change: Change): Outcome | undefined {
+  const result = frame.coded('result');
+  if (result?.code === 'running') return undefined;
+  if (result?.code === 'done' || result?.code === 'failed' || result?.code === 'undelivered') {
+    return { status: result.code, detail: result.text };
+  }
+  if (result || !('member' in change)) return { status: 'unknown', detail: result?.text ?? 'no result' };
+
+  const target = change.through && change.through !== change.on.address ? change.through : 'local';
+  const call = frame.coded('call', change.cluster, target, change.verb);
+  if (call?.code === '0') return { status: 'done', detail: 'etcd confirmed it' };
+  if (call) return outcomeOfError(change.verb, call.text);
+  const curl = frame.coded('curl', change.cluster, target);
+  return {
+    status: curl && NEVER_SENT.includes(curl.code) ? 'failed' : 'unknown',
+    detail: curl?.text || 'no reply from etcd',
+  };
+}

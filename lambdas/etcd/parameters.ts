@@ -1,0 +1,87 @@
+import { runSeconds, type Order } from '../core/change';
+import type { Config } from '../core/config';
+import type { NodeAddress } from '../core/model';
+
+/** The document's parameters: all that a caller can vary. SSM pastes them into the script as text. */
+
+const OCTET = '(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])';
+const ADDRESS = `(${OCTET}[.]){3}${OCTET}`;
+const INSTANCE = 'i-[0-9a-f]{8,17}';
+const listOf = (item: string) => `${item}(,${item})*`;
+const optional = (pattern: string) => `(${pattern})?`;
+
+export const VERBS = [
+  'move-leader',
+  'remove-member',
+  'stop-api',
+  'start-api',
+  'retire',
+  'drain',
+  'uncordon',
+  'delete-node',
+  'join',
+  'reset',
+  'backup',
+] as const;
+
+/** Each pattern means the same to Java (the service), Go (the agent) and JavaScript, and admits no quote. */
+const parameter = (description: string, pattern: string) => ({
+  description,
+  allowedPattern: `^(${pattern})$`,
+});
+
+export const PARAMETERS = {
+  verb: parameter('What to do.', ['observe', ...VERBS].join('|')),
+  nodes: parameter('The instances addressed, each as id=address.', listOf(`${INSTANCE}=${ADDRESS}`)),
+  expiresAt: parameter('Epoch milliseconds after which a change must not start.', '[1-9][0-9]{0,14}'),
+  executionTimeout: parameter('Seconds after which the agent ends the script.', '[1-9][0-9]{1,3}'),
+  peers: parameter('Other members to look at.', optional(listOf(ADDRESS))),
+  cluster: parameter('The etcd cluster to change.', optional('[a-z][a-z0-9-]{0,31}')),
+  member: parameter('A member id in hex.', optional('[0-9a-f]{1,16}')),
+  through: parameter("The member to call in place of the node's own.", optional(ADDRESS)),
+  subject: parameter('The instance whose Node to delete.', optional(INSTANCE)),
+  subjectAddress: parameter('The address of that instance.', optional(ADDRESS)),
+};
+
+export type ParameterName = keyof typeof PARAMETERS;
+export type Parameters = Partial<Record<ParameterName, string>>;
+
+export const accepts = (name: ParameterName, value: string): boolean =>
+  new RegExp(PARAMETERS[name].allowedPattern).test(value);
+
+/** Describes the first value that the document would refuse. */
+export function invalidParameter(parameters: Parameters): string | undefined {
+  const found = Object.entries(parameters).find(
+    ([name, value]) => value !== undefined && !accepts(name as ParameterName, value),
+  );
+  return found && `${JSON.stringify(found[1])} is not a valid ${found[0]} parameter`;
+}
+
+export const nodesParameter = (nodes: NodeAddress[]): string =>
+  nodes.map((node) => `${node.instanceId}=${node.address}`).join(',');
+
+/** `stamp` comes back in each report, which ties the report to this look. */
+export function observeParameters(nodes: NodeAddress[], peers: string[], stamp: number): Parameters {
+  return {
+    verb: 'observe',
+    nodes: nodesParameter(nodes),
+    expiresAt: String(Math.floor(stamp)),
+    executionTimeout: '30',
+    peers: peers.join(',') || undefined,
+  };
+}
+
+export function orderParameters({ change, expiresAt }: Order, config: Config): Parameters {
+  return {
+    verb: change.verb,
+    nodes: nodesParameter([change.on]),
+    expiresAt: String(Math.floor(expiresAt)),
+    // The script keeps to runSeconds by itself. This only ends one that is stuck.
+    executionTimeout: String(runSeconds(change.verb, config) + 5),
+    ...('member' in change && { cluster: change.cluster, member: change.member, through: change.through }),
+    ...('subject' in change && {
+      subject: change.subject.instanceId,
+      subjectAddress: change.subject.address,
+    }),
+  };
+}

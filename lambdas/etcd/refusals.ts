@@ -1,0 +1,29 @@
+import type { Outcome, Verb } from '../core/change';
+
+/**
+ * etcd gives these before it proposes anything, so they are final. It gives other errors ("request timed
+ * out", "leader changed", "server stopped") for a proposal that may still commit.
+ */
+const REFUSALS = [
+  'etcdserver: not leader',
+  'etcdserver: no leader',
+  'etcdserver: bad leader transferee',
+  'etcdserver: unhealthy cluster',
+  'etcdserver: re-configuration failed due to not enough started members',
+  'etcdserver: rpc not supported for learner',
+  'etcdserver: permission denied',
+  'etcdserver: user name is empty',
+  'etcdserver: user name not found',
+  'etcdserver: invalid auth token',
+  'etcdserver: too many requests',
+  'raft proposal dropped',
+];
+
+/** What an error in answer to a change says about that change. */
+export function outcomeOfError(verb: Verb, message: string): Outcome {
+  if (verb === 'remove-member' && message.endsWith('etcdserver: member not found')) {
+    return { status: 'done', detail: 'the member was already gone' };
+  }
+  const refusal = REFUSALS.find((text) => message.endsWith(text));
+  return refusal ? { status: 'failed', detail: refusal } : { status: 'unknown', detail: message };
+}

@@ -1,0 +1,132 @@
+# shellcheck shell=sh
+# gRPC calls to etcd through curl. Replies are passed on undecoded, one line for each:
+#   call CLUSTER TARGET METHOD GRPC-STATUS BASE64-OR-MESSAGE
+#   curl CLUSTER TARGET EXIT-CODE MESSAGE
+
+CR=$(printf '\r')
+
+# Sets HOST to where this node reaches a service of its own.
+own_host() {
+  if [ "$1" = address ]; then HOST=$ADDRESS; else HOST=127.0.0.1; fi
+}
+
+# Prints why the selected cluster cannot be asked from this node, and fails.
+cluster_usable() {
+  if [ -n "$PRESENT_IF" ] && ! any_file_matches "$PRESENT_IF"; then
+    echo "absent $NAME"
+    return 1
+  fi
+  for file in "$CA" "$CERT" "$KEY"; do
+    if [ -n "$file" ] && [ ! -r "$file" ]; then
+      printf 'missing %s %s\n' "$NAME" "$file"
+      return 1
+    fi
+  done
+}
+
+any_file_matches() (
+  IFS=
+  for match in $1; do
+    if [ -e "$match" ]; then exit 0; fi
+  done
+  exit 1
+)
+
+# grpc TARGET SECONDS METHODS
+# Makes the calls in order with one curl, and stops at the first that gets no reply.
+# TARGET is "local" or a peer's address. Leaves curl's exit code in CURL_EXIT.
+grpc() {
+  target=$1 seconds=$2 methods=$3
+  files=$WORK/$NAME.$target
+  if [ "$target" = local ]; then own_host "$LISTEN"; else HOST=$target; fi
+
+  set --
+  for method in $methods; do
+    if [ $# -gt 0 ]; then set -- "$@" --next; fi
+    request=empty
+    case $method in
+      status) path=Maintenance/Status ;;
+      members) path=Cluster/MemberList ;;
+      alarms) path=Maintenance/Alarm ;;
+      read) path=KV/Range request=read ;;
+      move-leader) path=Maintenance/MoveLeader request=member ;;
+      remove-member) path=Cluster/MemberRemove request=member ;;
+    esac
+    case $method in
+      status | members) ;;
+      *) set -- "$@" -H 'hasleader: true' ;;
+    esac
+    if [ "$SCHEME" = https ]; then
+      authority=${TLS_NAME:-$HOST}
+      set -- "$@" --http2
+      if [ -n "$CA" ]; then set -- "$@" --cacert "$CA"; fi
+      if [ -n "$CERT" ]; then set -- "$@" --cert "$CERT"; fi
+      if [ -n "$KEY" ]; then set -- "$@" --key "$KEY"; fi
+    else
+      # curl 7.88 cannot reuse a cleartext HTTP/2 connection. A name for each call keeps it from trying.
+      authority=$method.invalid
+      set -- "$@" --http2-prior-knowledge
+    fi
+    : >"$files.$method.head"
+    # etcd's own deadline comes first, so that a member without quorum still answers.
+    set -- "$@" --noproxy '*' --connect-to "::$HOST:$PORT" --max-time $((seconds + 1)) \
+      -H 'content-type: application/grpc' -H 'te: trailers' -H "grpc-timeout: ${seconds}S" \
+      --data-binary "@$WORK/request.$request" -D "$files.$method.head" -o "$files.$method.body" \
+      "$SCHEME://$authority:$PORT/etcdserverpb.$path"
+  done
+  curl -q -sS --fail-early "$@" 2>"$files.error"
+  CURL_EXIT=$?
+
+  for method in $methods; do print_call; done
+  if [ "$CURL_EXIT" -ne 0 ]; then
+    read -r message <"$files.error"
+    printf 'curl %s %s %s %.160s\n' "$NAME" "$target" "$CURL_EXIT" "$message"
+  fi
+}
+
+# The gRPC status comes among the headers or the trailers. Without one there was no gRPC reply.
+print_call() {
+  code='' message='' http=''
+  while read -r header value; do
+    value=${value%"$CR"}
+    case $header in
+      grpc-status:) code=$value ;;
+      grpc-message:) message=$value ;;
+      HTTP/*) http="$header $value" ;;
+    esac
+  done <"$files.$method.head"
+  if [ -z "$http" ]; then return; fi
+
+  printf 'call %s %s %s %s ' "$NAME" "$target" "$method" "${code:-none}"
+  case $code:$method in
+    0:status | 0:members | 0:alarms)
+      for chunk in $(base64 "$files.$method.body"); do printf %s "$chunk"; done
+      ;;
+    0:*) ;;
+    *) printf %.160s "${message:-$http}" ;;
+  esac
+  echo
+}
+
+write_probe_requests() {
+  printf '\000\000\000\000\000' >"$WORK/request.empty" &&
+    # A linearizable count of the key "x": no value leaves etcd.
+    printf '\000\000\000\000\005\012\001x\110\001' >"$WORK/request.read"
+}
+
+# Field 1 as a varint. The id is kept in two halves, since shell arithmetic is signed.
+write_member_request() {
+  digits=$MEMBER
+  while [ ${#digits} -lt 16 ]; do digits=0$digits; done
+  high=$((0x${digits%????????})) low=$((0x${digits#????????}))
+  bytes='' length=1 more=1
+  while [ "$more" -eq 1 ]; do
+    byte=$((low & 127))
+    low=$(((low >> 7) | ((high & 127) << 25)))
+    high=$((high >> 7))
+    more=$((high != 0 || low != 0))
+    bytes="$bytes\\0$((more * 2 + (byte >> 6)))$(((byte >> 3) & 7))$((byte & 7))"
+    length=$((length + 1))
+  done
+  printf '\000\000\000\000%b\010%b' "\\00$((length >> 3))$((length & 7))" "$bytes" >"$WORK/request.member"
+}

@@ -1,0 +1,66 @@
+# shellcheck shell=sh
+# The Node object, through this node's own kubectl.
+
+kube() {
+  run_kubectl --cache-dir "$WORK/kube" "$@"
+}
+
+# find_node INSTANCE ADDRESS: sets NODE and CORDONED, or ends the change when there is not exactly one.
+# An address never claims a Node that names another EC2 instance.
+find_node() {
+  template='{range .items[*]}{.metadata.name}|{.spec.providerID}|{.spec.unschedulable}| '
+  template=$template'{.status.addresses[?(@.type=="InternalIP")].address} |{"\n"}{end}'
+  kube get nodes -o "jsonpath=$template" || finish failed "$PROBLEM"
+
+  by_id='' by_address=''
+  while IFS='|' read -r name provider unschedulable addresses _; do
+    case $provider in
+      */"$1") by_id="$by_id $name=$unschedulable" ;;
+      aws:*) ;;
+      *) case $addresses in *" ${2:-none} "*) by_address="$by_address $name=$unschedulable" ;; esac ;;
+    esac
+  done <"$WORK/out"
+
+  found=${by_id:-$by_address}
+  found=${found# }
+  case $found in
+    '') finish 'done' "no Node belongs to $1" ;;
+    *' '*) finish failed "more than one Node matches $1, so none was touched" ;;
+  esac
+  NODE=${found%=*} CORDONED=${found#*=}
+}
+
+drain() {
+  find_node "$INSTANCE" "$ADDRESS"
+  refuse_if_late
+  # Noted first, so that a cordon whose reply is lost is still undone.
+  if [ "$CORDONED" != true ]; then
+    touch -- "$STATE/cordoned" || finish failed "cannot write to $STATE"
+  fi
+  started=$(date +%s)
+  if kube drain "$NODE" --ignore-daemonsets --delete-emptydir-data --force --timeout "${DRAIN_SECONDS}s"; then
+    finish 'done' "drained $NODE"
+  fi
+  if [ $(($(date +%s) - started)) -ge "$DRAIN_SECONDS" ]; then
+    finish failed "the drain of $NODE ran out of time after $DRAIN_SECONDS s: $PROBLEM"
+  fi
+  finish failed "$PROBLEM"
+}
+
+uncordon() {
+  if [ ! -e "$STATE/cordoned" ]; then finish 'done' 'the Node was not cordoned by etcd-handover'; fi
+  # The kubeconfig may name this node's API server, which has only just been started again.
+  until kube get --raw /readyz || ! time_left || [ "$LEFT" -le 8 ]; do sleep 1; done
+  find_node "$INSTANCE" "$ADDRESS"
+  kube uncordon "$NODE" || finish failed "$PROBLEM"
+  rm -f -- "$STATE/cordoned"
+  finish 'done' "uncordoned $NODE"
+}
+
+delete_node() {
+  if [ -z "$SUBJECT" ]; then finish failed 'no instance was named'; fi
+  find_node "$SUBJECT" "$SUBJECT_ADDRESS"
+  refuse_if_late
+  kube delete node "$NODE" --ignore-not-found --wait=false || finish failed "$PROBLEM"
+  finish 'done' "deleted the Node $NODE"
+}

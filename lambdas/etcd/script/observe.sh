@@ -1,0 +1,116 @@
+# shellcheck shell=sh disable=SC2034,SC2153 # The files share variables, and are also checked as one.
+# One look at everything, in parallel. It changes nothing and writes only to the scratch folder.
+
+PROBE_SECONDS=2
+
+observe() {
+  write_probe_requests || return
+  for cluster in $CLUSTERS; do observe_cluster "$cluster" >"$WORK/$cluster.report" & done
+  observe_api >"$WORK/_api.report" &
+  if [ -n "$API_ENDPOINT" ]; then observe_endpoint >"$WORK/_endpoint.report" & fi
+  print_certificates
+  fitting_presets
+  wait
+  cat "$WORK"/*.report
+  echo "time $(date +%s)"
+}
+
+observe_cluster() {
+  select_cluster "$1"
+  cluster_usable || return
+  others=''
+  for peer in $PEERS; do
+    if [ "$peer" = "$ADDRESS" ]; then continue; fi
+    others="$others $peer"
+    probe "$peer" status &
+  done
+  probe local 'members alarms status'
+  wait
+
+  # The member list must come from a member that has just served a read.
+  if ! served_read local; then
+    for peer in $others; do
+      if served_read "$peer"; then
+        probe "$peer" 'members alarms status'
+        break
+      fi
+    done
+  fi
+  cat "$WORK/$NAME".*.probe
+}
+
+# probe TARGET METHODS: the linearizable read, and then the other calls.
+probe() {
+  {
+    grpc "$1" "$PROBE_SECONDS" "read $2"
+    # etcd may cut a call short at its deadline, with no status. The calls that need no quorum still work.
+    if [ "$CURL_EXIT" -eq 92 ] || { [ "$CURL_EXIT" -ne 0 ] && [ -s "$WORK/$NAME.$1.read.head" ]; }; then
+      case $2 in
+        members*) grpc "$1" "$PROBE_SECONDS" 'members status' ;;
+        *) grpc "$1" "$PROBE_SECONDS" status ;;
+      esac
+    fi
+  } >"$WORK/$NAME.$1.probe"
+}
+
+served_read() {
+  read -r _ _ _ method code _ <"$WORK/$NAME.$1.probe"
+  [ "$method $code" = 'read 0' ]
+}
+
+observe_api() {
+  if [ "$API_KIND" = none ]; then return; fi
+  own_host "$API_LISTEN"
+  case $API_READY_VIA in
+    kubectl)
+      # The kubeconfig may name a load balancer, and the question is about this node.
+      DEADLINE=$(($(date +%s) + PROBE_SECONDS + 2))
+      if kube --server "https://$HOST:$API_READY_PORT" --tls-server-name kubernetes get --raw /readyz; then
+        echo 'api 200'
+      else
+        echo 'api 000'
+      fi
+      ;;
+    *) echo "api $(ask_api "$API_READY_VIA://$HOST:$API_READY_PORT/readyz")" ;;
+  esac
+}
+
+observe_endpoint() {
+  timeout -s KILL $((PROBE_SECONDS + 1)) getent ahostsv4 "$API_ENDPOINT" >"$WORK/endpoint" 2>&1 || return
+  while read -r address kind _; do
+    if [ "$kind" = STREAM ]; then echo "endpoint $address"; fi
+  done <"$WORK/endpoint"
+}
+
+# Prints the first certificate of each client certificate file, and nothing else: it may also hold the key.
+print_certificates() (
+  seen=''
+  for cluster in $CLUSTERS; do
+    select_cluster "$cluster"
+    case $seen in *"<$CERT>"*) continue ;; esac
+    if [ -z "$CERT" ] || ! cluster_usable >/dev/null; then continue; fi
+    seen="$seen<$CERT>" text='' inside=''
+    while read -r line || [ -n "$line" ]; do
+      line=${line%"$CR"}
+      case $inside$line in
+        '-----BEGIN CERTIFICATE-----') inside=+ ;;
+        '+-----END CERTIFICATE-----')
+          if [ ${#text} -le 2600 ]; then echo "certificate $text"; fi
+          break
+          ;;
+        +-----*) break ;;
+        *) if [ -n "$inside" ]; then text=$text$line; fi ;;
+      esac
+    done <"$CERT"
+  done
+)
+
+# fits PRESET FILE...
+fits() {
+  preset=$1
+  shift
+  for file in "$@"; do
+    if [ ! -e "$file" ]; then return 0; fi
+  done
+  echo "fits $preset"
+}

@@ -1,0 +1,100 @@
+import type { Config } from '../core/config';
+import type { NodeAddress, NodeReport } from '../core/model';
+import type { Clock, EtcdAdmin } from '../core/ports';
+import { openFrame } from './frame';
+import { readReport } from './output';
+import { accepts, invalidParameter, nodesParameter, observeParameters, type Parameters } from './parameters';
+import { poll, type RunCommand, type Sent } from './run-command';
+
+/** Long enough for SSM's delivery and a probe of frozen members, followed by one of a live peer. */
+const WAIT_MILLISECONDS = 12_000;
+/** For a node that has answered neither the last look nor this one. */
+const SHORT_WAIT_MILLISECONDS = 1500;
+const MAX_TARGETS = 50;
+const SEND_ATTEMPTS = 3;
+
+export function ssmObserver(commands: RunCommand, config: Config, clock: Clock): EtcdAdmin['observe'] {
+  /** Instances that SSM refused by name. Each is sent its own command, since one spoils a shared command. */
+  const refused = new Set<string>();
+  /** The command that each instance left unanswered at its last look. */
+  const unanswered = new Map<string, string>();
+
+  async function send(ids: string[], parameters: Parameters, until: number): Promise<Sent> {
+    for (let attempt = 1; ; attempt++) {
+      const sent = await commands.send(ids, parameters);
+      const passing = sent.commandId === undefined && (!sent.refused || sent.code === 'ThrottlingException');
+      if (!passing || attempt === SEND_ATTEMPTS || clock.now() > until - WAIT_MILLISECONDS / 2) return sent;
+      await clock.sleep(250 * attempt);
+    }
+  }
+
+  async function sendToAll(ids: string[], parameters: Parameters, until: number): Promise<Map<string, Sent>> {
+    const results = new Map<string, Sent>();
+    const sendTo = async (batch: string[]): Promise<void> => {
+      const sent = await send(batch, parameters, until);
+      const invalid = sent.commandId === undefined && sent.code === 'InvalidInstanceId';
+      if (invalid && batch.length > 1) {
+        await Promise.all(batch.map((id) => sendTo([id])));
+        return;
+      }
+      for (const id of batch) {
+        results.set(id, sent);
+        if (invalid) refused.add(id);
+        else if (sent.commandId) refused.delete(id);
+      }
+    };
+    const batches = ids.filter((id) => refused.has(id)).map((id) => [id]);
+    const rest = ids.filter((id) => !refused.has(id));
+    while (rest.length > 0) batches.push(rest.splice(0, MAX_TARGETS));
+    await Promise.all(batches.map(sendTo));
+    return results;
+  }
+
+  /** A node that has finished the earlier command since was only slow, and gets the full wait again. */
+  async function stillSilent(instanceId: string): Promise<boolean> {
+    const earlier = unanswered.get(instanceId);
+    return earlier !== undefined && (await commands.invocation(earlier, instanceId)).state !== 'succeeded';
+  }
+
+  return async (nodes, allPeers) => {
+    const sentAt = clock.now();
+    const until = sentAt + WAIT_MILLISECONDS;
+    const problemOf = (node: NodeAddress) => invalidParameter({ nodes: nodesParameter([node]) });
+    const valid = nodes.filter((node) => !problemOf(node));
+    const peers = [...new Set(allPeers)].filter((peer) => peer !== '' && accepts('through', peer));
+    const parameters = observeParameters(valid, peers, until);
+    const sent = await sendToAll([...new Set(valid.map((node) => node.instanceId))], parameters, until);
+
+    // A silent node is listened to for as long as the others take anyway.
+    let awaited = 0;
+    const shortUntil = () => (awaited > 0 ? until : sentAt + SHORT_WAIT_MILLISECONDS);
+
+    async function look(node: NodeAddress): Promise<NodeReport> {
+      const { instanceId } = node;
+      const silence = (detail: string): NodeReport => ({ answered: false, instanceId, detail });
+      const command = sent.get(instanceId);
+      if (!command) return silence(problemOf(node) ?? 'not asked');
+      if (command.commandId === undefined) return silence(command.detail);
+
+      const ask = () => commands.invocation(command.commandId, instanceId);
+      let invocation = unanswered.has(instanceId) ? await poll(clock, ask, shortUntil) : undefined;
+      if (!invocation || (invocation.state === 'pending' && !(await stillSilent(instanceId)))) {
+        awaited++;
+        invocation = await poll(clock, ask, () => until);
+        awaited--;
+      }
+
+      if (invocation.state === 'pending') {
+        unanswered.set(instanceId, command.commandId);
+        return silence(`no answer in time (${invocation.detail})`);
+      }
+      unanswered.delete(instanceId);
+      if (invocation.state !== 'succeeded') return silence(invocation.detail);
+      const frame = openFrame(invocation.output, instanceId, parameters);
+      if (typeof frame === 'string') return silence(frame);
+      return readReport(frame, node, { config, peers, sentAt, receivedAt: clock.now() });
+    }
+
+    return Promise.all(nodes.map(look));
+  };
+}

@@ -1,0 +1,61 @@
+import type { Outcome } from '../core/change';
+import type { Config } from '../core/config';
+import type { Clock, EtcdAdmin } from '../core/ports';
+import { openFrame } from './frame';
+import { readOutcome } from './output';
+import { invalidParameter, orderParameters } from './parameters';
+import { poll, RunCommand } from './run-command';
+import { ssmObserver } from './ssm-observe';
+
+const APPLY_WAIT_MILLISECONDS = 8000;
+
+export interface SsmAdminOptions {
+  documentName: string;
+  config: Config;
+  clock: Clock;
+}
+
+/** Reaches etcd by running the fixed document on the nodes. */
+export function ssmAdmin({ documentName, config, clock }: SsmAdminOptions): EtcdAdmin {
+  const commands = new RunCommand(documentName);
+  return { observe: ssmObserver(commands, config, clock), apply: ssmApplier(commands, config, clock) };
+}
+
+/** Sending an order again is always safe, since the node runs it once. Remembering the command only saves calls. */
+function ssmApplier(commands: RunCommand, config: Config, clock: Clock): EtcdAdmin['apply'] {
+  let current: { key: string; commandId: string } | undefined;
+
+  return async (order): Promise<Outcome> => {
+    const until = clock.now() + APPLY_WAIT_MILLISECONDS;
+    const { instanceId } = order.change.on;
+    const parameters = orderParameters(order, config);
+    const invalid = invalidParameter(parameters);
+    if (invalid) return { status: 'failed', detail: invalid };
+
+    const key = JSON.stringify(parameters);
+    if (current?.key !== key) {
+      const sent = await commands.send([instanceId], parameters);
+      if (sent.commandId === undefined) {
+        return { status: sent.refused ? 'undelivered' : 'unknown', detail: sent.detail };
+      }
+      current = { key, commandId: sent.commandId };
+    }
+
+    const { commandId } = current;
+    const invocation = await poll(
+      clock,
+      () => commands.invocation(commandId, instanceId),
+      () => until,
+    );
+    if (invocation.state === 'pending') return { status: 'unknown', detail: invocation.detail };
+
+    // Whatever SSM says of a command that did not report, the script may have run: only the node can tell.
+    const frame =
+      invocation.state === 'succeeded'
+        ? openFrame(invocation.output, instanceId, parameters)
+        : invocation.detail;
+    const outcome = typeof frame === 'string' ? undefined : readOutcome(frame, order.change);
+    if (!outcome || outcome.status === 'undelivered') current = undefined;
+    return outcome ?? { status: 'unknown', detail: typeof frame === 'string' ? frame : 'still running' };
+  };
+}

@@ -1,0 +1,165 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { runSeconds, type Verb } from '../lambdas/core/change';
+import type { Config } from '../lambdas/core/config';
+import type { Layout } from '../lambdas/core/layout';
+import { PRESETS } from '../lambdas/core/presets';
+import { accepts, PARAMETERS, VERBS, type ParameterName } from '../lambdas/etcd/parameters';
+
+/** In this order: `main.sh` runs what the others define. */
+const SCRIPT_FILES = ['grpc.sh', 'observe.sh', 'order.sh', 'services.sh', 'kubernetes.sh', 'main.sh'];
+const MAX_DOCUMENT_BYTES = 64_000;
+
+const COMMAND_KEYS: Partial<Record<Verb, 'joinCommand' | 'resetCommand' | 'beforeRemoveCommand'>> = {
+  join: 'joinCommand',
+  reset: 'resetCommand',
+  backup: 'beforeRemoveCommand',
+};
+
+/** The content of the SSM document: the node script, with the layout and the commands fixed in it. */
+export function documentContent(config: Config): object {
+  const names = Object.keys(PARAMETERS) as ParameterName[];
+  const content = {
+    schemaVersion: '2.2',
+    description: "etcd-handover: looks at this node's etcd, and makes one fixed kind of change at a time.",
+    parameters: Object.fromEntries(
+      names.map((name) => [
+        name,
+        { type: 'String', ...PARAMETERS[name], ...(accepts(name, '') && { default: '' }) },
+      ]),
+    ),
+    mainSteps: [
+      {
+        action: 'aws:runShellScript',
+        name: 'run',
+        inputs: {
+          timeoutSeconds: '{{ executionTimeout }}',
+          runCommand: [
+            '#!/bin/sh',
+            ...names
+              .filter((name) => name !== 'executionTimeout')
+              .map((name) => `${name.replace(/[A-Z]/g, '_$&').toUpperCase()}='{{ ${name} }}'`),
+            ...settings(config),
+            ...SCRIPT_FILES.flatMap(scriptLines),
+          ].flatMap((text) => text.split('\n')),
+        },
+      },
+    ],
+  };
+
+  const bytes = JSON.stringify(content).length;
+  if (bytes > MAX_DOCUMENT_BYTES) {
+    throw new Error(
+      `The SSM document would be ${bytes} bytes, but at most ${MAX_DOCUMENT_BYTES} are allowed; ` +
+        'put the text of joinCommand, resetCommand or beforeRemoveCommand in a file on the node and call that',
+    );
+  }
+  return content;
+}
+
+function settings(config: Config): string[] {
+  const { apiServer, etcdService, kubectl } = config;
+  return [
+    assign({
+      STATE: config.stateDirectory,
+      CLUSTERS: config.clusters.map((cluster) => cluster.name).join(' '),
+      API_KIND: apiServer.kind,
+      API_MANIFEST: apiServer.manifest,
+      API_UNIT: apiServer.unit,
+      API_LISTEN: apiServer.listen,
+      API_PORT: apiServer.port,
+      API_READY_VIA: apiServer.readyVia ?? 'https',
+      API_READY_PORT: apiServer.readyPort ?? apiServer.port,
+      API_ENDPOINT: config.apiEndpoint,
+      DRAIN_SECONDS: config.drainSeconds,
+      COMMAND_SECONDS: config.commandSeconds,
+    }),
+    selector(
+      'select_cluster',
+      '$1',
+      config.clusters.map((cluster) => [
+        cluster.name,
+        assign({
+          NAME: cluster.name,
+          SCHEME: cluster.scheme,
+          LISTEN: cluster.listen,
+          PORT: cluster.port,
+          TLS_NAME: cluster.tlsName,
+          PRESENT_IF: cluster.presentIf,
+          // A cleartext cluster may have inherited its preset's files.
+          CA: cluster.scheme === 'https' ? cluster.ca : '',
+          CERT: cluster.scheme === 'https' ? cluster.cert : '',
+          KEY: cluster.scheme === 'https' ? cluster.key : '',
+        }),
+      ]),
+    ),
+    selector(
+      'select_verb',
+      '$VERB',
+      VERBS.map((verb) => {
+        const key = COMMAND_KEYS[verb];
+        const command = key && { COMMAND_KEY: key, COMMAND: config[key] };
+        return [verb, assign({ RUN_SECONDS: runSeconds(verb, config), ...command })];
+      }),
+    ),
+    define('retire_services', [
+      ...etcdService.manifests.map((manifest) => `retire_manifest ${quote(manifest)}`),
+      ...etcdService.units.map((unit) => `retire_unit ${quote(unit)}`),
+    ]),
+    define('run_kubectl', [
+      kubectl
+        ? `bounded ${[...kubectl.command, '--kubeconfig', kubectl.kubeconfig].map(quote).join(' ')} "$@"`
+        : "PROBLEM='kubectl is not set in the config'; return 1",
+    ]),
+    define(
+      'fitting_presets',
+      Object.entries<Layout>(PRESETS).flatMap(([name, { clusters }]) => {
+        const files = [clusters[0]?.ca, clusters[0]?.cert, clusters[0]?.key].filter(
+          (file) => file !== undefined,
+        );
+        return files.length > 0 ? [`fits ${[name, ...files].map(quote).join(' ')}`] : [];
+      }),
+    ),
+  ];
+}
+
+const define = (name: string, lines: string[]) => `${name}() {\n${lines.join('\n') || ':'}\n}`;
+
+const selector = (name: string, word: string, cases: [string, string][]) =>
+  define(name, [
+    `case ${word} in`,
+    ...cases.map(([label, body]) => `${quote(label)}) ${body} ;;`),
+    '*) return 1 ;;',
+    'esac',
+  ]);
+
+const assign = (values: Record<string, string | number | undefined>) =>
+  Object.entries(values)
+    .map(([name, value]) => `${name}=${quote(String(value ?? ''))}`)
+    .join(' ');
+
+/**
+ * One shell word that gives back `text` exactly. The word is plain ASCII, which every layer on the way
+ * keeps, and has no `{{`, which both SSM and CloudFormation would take for a reference of their own.
+ */
+function quote(text: string): string {
+  if (text.includes('\0')) {
+    throw new Error(
+      'A path or command in the config has a NUL character, which no shell can carry; remove it',
+    );
+  }
+  const octal = (run: string) => [...Buffer.from(run)].map((byte) => `\\${byte.toString(8)}`).join('');
+  const escaped = text
+    .replaceAll("'", "'\\''")
+    .replace(/\{(?=\{)/g, "{''")
+    .replace(/[^\n -~]+/g, (run) => `'"$(printf '${octal(run)}')"'`);
+  return `'${escaped}'`;
+}
+
+/** Without comments and indentation, which would only use up the document's and the template's room. */
+function scriptLines(file: string): string[] {
+  return readFileSync(join(__dirname, '../lambdas/etcd/script', file), 'utf8')
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => line !== '' && !line.startsWith('#'));
+}
