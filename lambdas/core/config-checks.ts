@@ -1,0 +1,146 @@
+import type { Config } from './config';
+import { keyName, quoted, type KeyPath, type Problem } from './config-problems';
+
+/** What only a shell on the node can do. */
+const NEEDS_NODE = [
+  'drain',
+  'deleteNode',
+  'joinCommand',
+  'resetCommand',
+  'beforeRemoveCommand',
+  'apiEndpoint',
+] as const;
+
+/** Auto Scaling takes no more filters in one call. */
+const MOST_TAGS = 5;
+
+const problem = (path: KeyPath, rest: string): Problem => ({ path, message: `${keyName(path)} ${rest}` });
+
+function* repeats(values: readonly (string | number)[] = [], at: (index: number) => KeyPath) {
+  for (const [index, value] of values.entries()) {
+    const first = values.indexOf(value);
+    if (first === index) continue;
+    yield problem(
+      at(index),
+      `is ${quoted(value)}, as is ${keyName(at(first))}. Each must differ: change or remove one.`,
+    );
+  }
+}
+
+function* groupProblems({ groups, groupTags, hooks }: Config) {
+  yield* repeats(groups, (index) => ['groups', index]);
+  if (!groupTags) {
+    if (groups) return;
+    yield problem(
+      ['groups'],
+      'is missing. List the Auto Scaling groups that run etcd, as in "groups: [control-plane]", or select them with groupTags.',
+    );
+    return;
+  }
+  if (groups) yield problem(['groupTags'], 'and groups are both set, but only one may be. Remove the other.');
+  const count = Object.keys(groupTags).length;
+  if (count < 1 || count > MOST_TAGS) {
+    yield problem(
+      ['groupTags'],
+      `has ${count} tags, but must have 1 to ${MOST_TAGS}. Give tags that only this cluster's etcd groups have together.`,
+    );
+  }
+  if (hooks !== 'external') {
+    yield problem(
+      ['groupTags'],
+      `needs hooks: external, but hooks is "${hooks}": a hook can be declared only on a group whose name is known. ` +
+        "Set hooks: external and have the groups' owner declare the hook, or list the groups by name.",
+    );
+  }
+}
+
+function* layoutProblems(config: Config) {
+  const { clusters, apiServer, preset } = config;
+  for (const key of ['name', 'port'] as const) {
+    yield* repeats(
+      clusters.map((cluster) => cluster[key]),
+      (index) => ['clusters', index, key],
+    );
+  }
+  for (const [index, cluster] of clusters.entries()) {
+    const missing = (['ca', 'cert', 'key'] as const).filter((file) => !cluster[file]);
+    if (config.transport !== 'ssm' || cluster.scheme !== 'https' || missing.length === 0) continue;
+    yield problem(
+      ['clusters', index],
+      `(${cluster.name}) uses https, which needs ca, cert and key, but has no ${missing.join(', ')}. ` +
+        'Give their paths on the node, or set scheme: http if etcd has no TLS.',
+    );
+  }
+  const needed = { 'static-pod': 'manifest', unit: 'unit' } as const;
+  if ((apiServer.kind === 'static-pod' || apiServer.kind === 'unit') && !apiServer[needed[apiServer.kind]]) {
+    yield problem(
+      ['apiServer', 'kind'],
+      `is "${apiServer.kind}", which needs apiServer.${needed[apiServer.kind]}. Add it, or set kind: none.`,
+    );
+  }
+  for (const key of ['drain', 'deleteNode'] as const) {
+    if (!config[key] || config.kubectl) continue;
+    yield problem(
+      [key],
+      `is true, but the ${preset} preset has no kubectl. Set kubectl.command and kubectl.kubeconfig, or remove ${key}.`,
+    );
+  }
+}
+
+function* transportProblems(config: Config) {
+  const { direct } = config;
+  if (config.transport === 'ssm') {
+    if (direct)
+      yield problem(['direct'], 'is set, but transport is "ssm". Set transport: direct, or remove direct.');
+    return;
+  }
+  for (const key of NEEDS_NODE.filter((key) => config[key])) {
+    yield problem(
+      [key],
+      `needs a shell on the node, which transport: direct does not have. Remove ${key}, or use transport: ssm.`,
+    );
+  }
+  if (!direct) {
+    yield problem(['transport'], 'is "direct", which needs direct.vpcId and direct.subnetIds. Add them.');
+    return;
+  }
+  for (const key of ['subnetIds', 'nodeSecurityGroupIds'] as const) {
+    yield* repeats(direct[key], (index) => ['direct', key, index]);
+  }
+  if (!direct.secretArn && config.clusters.some((cluster) => cluster.scheme === 'https')) {
+    yield problem(
+      ['direct', 'secretArn'],
+      'is missing, but etcd uses https. Give a secret that holds ca, cert and key, or set scheme: http if etcd has no TLS.',
+    );
+  }
+}
+
+function* behaviourProblems(config: Config) {
+  if (config.giveUpMinutes < config.stallMinutes) {
+    yield problem(
+      ['giveUpMinutes'],
+      `is ${config.giveUpMinutes}, but must be at least stallMinutes, ${config.stallMinutes}, so that the alarm ` +
+        'comes before the refresh is cancelled. Raise it, or lower stallMinutes.',
+    );
+  }
+  if (config.joinCommand && config.identity === 'keep') {
+    yield problem(
+      ['joinCommand'],
+      'is set, but identity is "keep": a replacement takes over the old member and never joins. Remove joinCommand.',
+    );
+  }
+  if (config.resetCommand && !config.joinCommand) {
+    yield problem(
+      ['resetCommand'],
+      'runs only after a failed joinCommand, which is not set. Add that, or remove this.',
+    );
+  }
+}
+
+/** The keys that are valid one by one but not together. */
+export const conflicts = (config: Config): Problem[] => [
+  ...groupProblems(config),
+  ...layoutProblems(config),
+  ...transportProblems(config),
+  ...behaviourProblems(config),
+];

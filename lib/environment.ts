@@ -1,0 +1,27 @@
+import { Stack, StringConcat, Tokenization } from 'aws-cdk-lib/core';
+import type { Construct } from 'constructs';
+import { ConfigError, type ConfigInput } from '../lambdas/core/config';
+
+/** Lambda allows 4 KB for all variables. The rest is for the other four, at their longest in practice. */
+const MOST_CONFIG_BYTES = 3200;
+/** A generous guess at a name or ARN that is known only at deploy time. */
+const TOKEN_BYTES = 128;
+
+/** The Lambdas' `CONFIG`. They need to know only that a command is set: its text is in the SSM document. */
+export function configVariable(scope: Construct, input: ConfigInput): string {
+  const slim = { ...input };
+  for (const key of ['joinCommand', 'resetCommand', 'beforeRemoveCommand'] as const) {
+    if (slim[key]) slim[key] = '(in the document)';
+  }
+  const resolved = Tokenization.reverseString(JSON.stringify(slim))
+    .mapTokens({ mapToken: () => 'x'.repeat(TOKEN_BYTES) })
+    .join(new StringConcat()) as string;
+  const bytes = Buffer.byteLength(resolved);
+  if (bytes > MOST_CONFIG_BYTES) {
+    const message =
+      `The config takes ${bytes} bytes as JSON, but must take at most ${MOST_CONFIG_BYTES} to fit a Lambda's 4 KB ` +
+      'environment. Leave out the keys that repeat the preset, or select the groups with groupTags.';
+    throw new ConfigError([{ path: [], message }]);
+  }
+  return Stack.of(scope).toJsonString(slim);
+}

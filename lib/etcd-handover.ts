@@ -1,0 +1,127 @@
+import type { Dashboard } from 'aws-cdk-lib/aws-cloudwatch';
+import { AttributeType, BillingMode, Table, type ITable } from 'aws-cdk-lib/aws-dynamodb';
+import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import { CfnDocument } from 'aws-cdk-lib/aws-ssm';
+import { Aws, CustomResource, Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib/core';
+import type { Construct } from 'constructs';
+import { createAlarms, type HandoverAlarms } from './alarms';
+import { claim } from './claims';
+import { createDashboard } from './dashboard';
+import { documentContent } from './document';
+import { configVariable } from './environment';
+import { AUDIT_TIMEOUT, Handler } from './functions';
+import { Hooks } from './hooks';
+import { pathInStack } from './ids';
+import { HandoverMetrics } from './metrics';
+import { joinVpc } from './network';
+import { grantActing, grantObserving } from './permissions';
+import type { EtcdHandoverProps } from './props';
+import { settingsOf } from './settings';
+import { alarmTopic } from './topic';
+import { addTriggers } from './triggers';
+
+/** The stack's name and the path within it, which no other construct in the account and region can have. */
+const uniqueName = (construct: Construct) =>
+  [Aws.STACK_NAME, ...pathInStack(construct)].join('/').replace(/[^ -~]/gu, '_');
+
+/**
+ * Holds each instance that leaves the given Auto Scaling groups until etcd can do without it.
+ * One construct serves one cluster.
+ *
+ * @example
+ * new EtcdHandover(stack, 'Handover', { groups: [controlPlane] });
+ */
+export class EtcdHandover extends HandoverMetrics {
+  readonly deploymentName: string;
+  /** Holds the lease, the member map and the journal. */
+  readonly table: ITable;
+  /** Receives the alarms, and the live reason of a stalled handover. */
+  readonly topic: ITopic;
+  readonly reconcileFunction: LambdaFunction;
+  readonly auditFunction: LambdaFunction;
+  readonly alarms: HandoverAlarms;
+  /** Undefined with `dashboard: false`. */
+  readonly dashboard?: Dashboard;
+  /** The Lambdas' security group, with `transport: 'direct'`. */
+  readonly securityGroupId?: string;
+
+  constructor(scope: Construct, id: string, props: EtcdHandoverProps) {
+    super(scope, id);
+    const { input, config } = settingsOf(props ?? {});
+    const { logRetention = RetentionDays.THREE_MONTHS, removalPolicy = RemovalPolicy.DESTROY } = props;
+    claim(this, config);
+    this.deploymentName = config.name ?? uniqueName(this);
+
+    this.table = new Table(this, 'Table', {
+      partitionKey: { name: 'pk', type: AttributeType.STRING },
+      sortKey: { name: 'sk', type: AttributeType.STRING },
+      timeToLiveAttribute: 'expires',
+      billingMode: BillingMode.PAY_PER_REQUEST,
+      pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+      removalPolicy,
+    });
+    this.topic = alarmTopic(this, config, props.alarmTopic);
+    const documentName =
+      config.transport === 'ssm'
+        ? new CfnDocument(this, 'Document', {
+            documentType: 'Command',
+            targetType: '/AWS::EC2::Instance',
+            content: documentContent(config),
+            // A replacement would have a new name, which a running reconciler neither knows nor may use.
+            updateMethod: 'NewVersion',
+          }).ref
+        : undefined;
+
+    const environment = {
+      CONFIG: configVariable(this, input),
+      DEPLOYMENT_NAME: this.deploymentName,
+      TABLE_NAME: this.table.tableName,
+      TOPIC_ARN: this.topic.topicArn,
+      ...(documentName && { DOCUMENT_NAME: documentName }),
+    };
+    const shared = { transport: config.transport, environment, logRetention, removalPolicy };
+    const reconcile = new Handler(this, 'Reconcile', { ...shared, entry: 'reconcile' });
+    const audit = new Handler(this, 'Audit', { ...shared, entry: 'audit' });
+    this.reconcileFunction = reconcile.function;
+    this.auditFunction = audit.function;
+
+    const reach = { config, table: this.table, topicArn: this.topic.topicArn, documentName };
+    grantObserving(audit.role, reach);
+    grantObserving(reconcile.role, reach);
+    grantActing(reconcile.role, reach);
+    if (config.direct) {
+      this.securityGroupId = joinVpc(this, config.direct, config.clusters, [
+        reconcile.function,
+        audit.function,
+      ]);
+    }
+    addTriggers(this, config, reconcile.function, audit.function);
+    this.alarms = createAlarms(this, config);
+    if (config.dashboard) this.dashboard = createDashboard(this);
+
+    // CloudFormation creates in the order of dependencies and deletes in the reverse, and goes on deleting
+    // whatever a failed resource does not depend on. So: everything else, then the hooks, then the guard.
+    const machinery = this.node.children;
+    const hooks = new Hooks(this, 'Hooks', config);
+    hooks.node.addDependency(...machinery);
+    const guard = new CustomResource(this, 'Guard', {
+      resourceType: 'Custom::EtcdHandoverGuard',
+      serviceToken: audit.function.functionArn,
+      serviceTimeout: AUDIT_TIMEOUT.plus(Duration.minutes(2)),
+      // A change of config runs the audit again.
+      properties: { Config: environment.CONFIG },
+    });
+    guard.node.addDependency(hooks, ...machinery);
+    // A topic of the user's in this stack must keep its policy and subscriptions while deletion is refused.
+    if (props.alarmTopic && Stack.of(props.alarmTopic) === Stack.of(this))
+      guard.node.addDependency(props.alarmTopic);
+
+    Validations.of(this).acknowledge({
+      id: 'AwsSolutions-L1',
+      reason:
+        'The runtime is pinned, so that a new version of the CDK cannot change it under the bundled code.',
+    });
+  }
+}

@@ -1,0 +1,6 @@
+export { ConfigError, type ConfigInput } from '../lambdas/core/config';
+export type { HandoverAlarms } from './alarms';
+export { loadConfigFile } from './config-file';
+export { EtcdHandover } from './etcd-handover';
+export type { DirectProps, EtcdHandoverProps } from './props';
+export { EtcdHandoverStack } from './stack';

@@ -1,0 +1,114 @@
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import { Effect, PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
+import { Aws, Validations } from 'aws-cdk-lib/core';
+import type { Config } from '../lambdas/core/config';
+
+export interface Reach {
+  config: Config;
+  table: ITable;
+  topicArn: string;
+  documentName?: string;
+}
+
+export const arnOf = (service: string, resource: string): string =>
+  `arn:${Aws.PARTITION}:${service}:${Aws.REGION}:${Aws.ACCOUNT_ID}:${resource}`;
+
+function allow(
+  role: Role,
+  actions: string[],
+  resources: string[],
+  conditions?: Record<string, unknown>,
+): void {
+  role.addToPrincipalPolicy(new PolicyStatement({ actions, resources, conditions }));
+}
+
+const tagged = (prefix: string, tags: Record<string, string | string[]>) => ({
+  StringEquals: Object.fromEntries(Object.entries(tags).map(([key, value]) => [`${prefix}/${key}`, value])),
+});
+
+/** A customer-managed key may be used, but only by that service and for that one resource. */
+function allowKey(role: Role, actions: string[], service: string, context: string, arns: string[]): void {
+  allow(role, actions, ['*'], {
+    StringLike: { 'kms:ViaService': `${service}.*`, [`kms:EncryptionContext:${context}`]: arns },
+  });
+}
+
+function grantRunCommand(role: Role, { groups = [], groupTags }: Config, documentName: string): void {
+  // Two statements, since a tag condition would also apply to the document.
+  allow(role, ['ssm:SendCommand'], [arnOf('ssm', `document/${documentName}`)]);
+  allow(
+    role,
+    ['ssm:SendCommand'],
+    [arnOf('ec2', 'instance/*')],
+    tagged('ssm:resourceTag', groupTags ?? { 'aws:autoscaling:groupName': groups }),
+  );
+  allow(role, ['ssm:GetCommandInvocation'], ['*']);
+}
+
+function grantVpc(role: Role, secretArn: string | undefined): void {
+  const actions = [
+    'ec2:CreateNetworkInterface',
+    'ec2:DeleteNetworkInterface',
+    'ec2:DescribeNetworkInterfaces',
+    'ec2:DescribeSubnets',
+    'ec2:AssignPrivateIpAddresses',
+    'ec2:UnassignPrivateIpAddresses',
+  ];
+  allow(role, actions, ['*']);
+  // Those are for the Lambda service. The key below is present only on calls from the function's code.
+  const conditions = { ArnLike: { 'lambda:SourceFunctionArn': arnOf('lambda', 'function:*') } };
+  role.addToPrincipalPolicy(
+    new PolicyStatement({ effect: Effect.DENY, actions, resources: ['*'], conditions }),
+  );
+  if (!secretArn) return;
+  // A secret's ARN is often given without the six characters that Secrets Manager appends.
+  const arns = [secretArn, `${secretArn}-??????`];
+  allow(role, ['secretsmanager:GetSecretValue'], arns);
+  allowKey(role, ['kms:Decrypt'], 'secretsmanager', 'SecretARN', arns);
+}
+
+/** What both Lambdas need: to see the groups and etcd, and to keep their records. */
+export function grantObserving(role: Role, { config, table, documentName }: Reach): void {
+  allow(
+    role,
+    [
+      'autoscaling:DescribeAutoScalingGroups',
+      'autoscaling:DescribeLifecycleHooks',
+      'autoscaling:DescribeWarmPool',
+      'ec2:DescribeInstances',
+      'elasticloadbalancing:DescribeInstanceHealth',
+      'elasticloadbalancing:DescribeTargetHealth',
+    ],
+    ['*'],
+  );
+  allow(role, ['dynamodb:GetItem', 'dynamodb:UpdateItem'], [table.tableArn]);
+  if (documentName) grantRunCommand(role, config, documentName);
+  if (config.direct) grantVpc(role, config.direct.secretArn);
+  Validations.of(role).acknowledge({
+    id: 'AwsSolutions-IAM5',
+    reason:
+      'The Describe calls, ssm:GetCommandInvocation and the network interfaces of a Lambda in a VPC take no ' +
+      "resource. Instances are limited by tag, keys by encryption context, and a group's ARN has an id that " +
+      'nobody knows in advance. No action has a wildcard.',
+  });
+}
+
+/** What only the reconciler may do: hold and end hooks, cancel a refresh, and tell the operator. */
+export function grantActing(role: Role, { config, topicArn }: Reach): void {
+  allow(
+    role,
+    [
+      'autoscaling:CancelInstanceRefresh',
+      'autoscaling:CompleteLifecycleAction',
+      'autoscaling:RecordLifecycleActionHeartbeat',
+    ],
+    (config.groups ?? ['*']).map((name) =>
+      arnOf('autoscaling', `autoScalingGroup:*:autoScalingGroupName/${name}`),
+    ),
+    config.groupTags && tagged('autoscaling:ResourceTag', config.groupTags),
+  );
+  allow(role, ['sns:Publish'], [topicArn]);
+  if (config.alarmTopicArn) {
+    allowKey(role, ['kms:Decrypt', 'kms:GenerateDataKey'], 'sns', 'aws:sns:topicArn', [topicArn]);
+  }
+}

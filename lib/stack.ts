@@ -1,0 +1,36 @@
+import { CfnOutput, Stack, type StackProps } from 'aws-cdk-lib/core';
+import { Construct } from 'constructs';
+import { stackName } from '../lambdas/core/config';
+import { EtcdHandover } from './etcd-handover';
+import type { EtcdHandoverProps } from './props';
+
+/** A stack that holds one `EtcdHandover`, under the name and with the outputs that the command line looks for. */
+export class EtcdHandoverStack extends Stack {
+  readonly handover: EtcdHandover;
+
+  constructor(scope: Construct, props: EtcdHandoverProps, stackProps?: StackProps) {
+    // A bad name is refused by the construct, in better words than the CDK's.
+    super(
+      scope,
+      stackName(props)
+        .replace(/[^A-Za-z0-9-]/g, '-')
+        .slice(0, 128),
+      {
+        description: 'etcd-handover: replaces control-plane nodes without an etcd outage',
+        ...stackProps,
+      },
+    );
+    // The CDK leaves the id "Default" out of logical ids.
+    this.handover = new EtcdHandover(this, 'Default', props);
+
+    const outputs = {
+      TableName: this.handover.table.tableName,
+      ReconcileFunction: this.handover.reconcileFunction.functionName,
+      AuditFunction: this.handover.auditFunction.functionName,
+      TopicArn: this.handover.topic.topicArn,
+    };
+    const holder = new Construct(this, 'Outputs');
+    for (const [key, value] of Object.entries(outputs))
+      new CfnOutput(holder, key, { value }).overrideLogicalId(key);
+  }
+}

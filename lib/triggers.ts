@@ -1,0 +1,39 @@
+import { Rule, Schedule, type EventPattern } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import { Duration } from 'aws-cdk-lib/core';
+import type { Construct } from 'constructs';
+import type { Config } from '../lambdas/core/config';
+import { hooksOf } from './hooks';
+
+export const AUDIT_INTERVAL = Duration.minutes(5);
+
+const HOOK_EVENTS = ['EC2 Instance-terminate Lifecycle Action', 'EC2 Instance-launch Lifecycle Action'];
+const DONE_EVENTS = ['EC2 Instance Terminate Successful', 'EC2 Instance Launch Successful'];
+
+function eventsOf(config: Config): EventPattern {
+  if (config.groups) {
+    return { detailType: [...HOOK_EVENTS, ...DONE_EVENTS], detail: { AutoScalingGroupName: config.groups } };
+  }
+  // Events carry no tags. Another cluster's hook of the same name costs one idle run.
+  return { detailType: HOOK_EVENTS, detail: { LifecycleHookName: hooksOf(config).map(({ name }) => name) } };
+}
+
+/** Events only wake the reconciler sooner than its schedule would. */
+export function addTriggers(scope: Construct, config: Config, reconcile: IFunction, audit: IFunction): void {
+  new Rule(scope, 'Events', {
+    description: 'etcd-handover: wakes the reconciler when an instance comes or goes',
+    eventPattern: { source: ['aws.autoscaling'], ...eventsOf(config) },
+    targets: [new LambdaFunction(reconcile)],
+  });
+  new Rule(scope, 'ReconcileSchedule', {
+    description: 'etcd-handover: runs the reconciler, which heartbeats held hooks',
+    schedule: Schedule.rate(Duration.minutes(1)),
+    targets: [new LambdaFunction(reconcile)],
+  });
+  new Rule(scope, 'AuditSchedule', {
+    description: 'etcd-handover: runs the audit',
+    schedule: Schedule.rate(AUDIT_INTERVAL),
+    targets: [new LambdaFunction(audit)],
+  });
+}
