@@ -1,0 +1,35 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { ApiWatch } from '../../../lab/observer/api-watch';
+import { brokenPromises } from '../../../lab/observer/verdicts';
+
+test('a removal breaks the promise until the API server has refused a connection', async () => {
+  const server = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const nodes = [{ instanceId: 'i-1', apiserverUrl: `https://127.0.0.1:${server.address().port}` }];
+  const watch = new ApiWatch();
+  const removeNow = () => {
+    const removals = [{ instanceId: 'i-1', apiServerListening: watch.listeningAt('i-1', Date.now()) }];
+    const cluster = {
+      name: 'main',
+      members: [],
+      membersBefore: [],
+      hookEndings: [],
+      leaderChanges: [],
+      removals,
+    };
+    return brokenPromises({
+      before: [],
+      after: [],
+      poweredOff: [],
+      clusters: [cluster],
+      load: { acknowledged: 1 },
+    });
+  };
+
+  await watch.sample(nodes);
+  await once(server.close(), 'close');
+  expect(Object.values(removeNow())).toEqual([['main: the API server of i-1 outlived its member']]);
+  await watch.sample(nodes);
+  expect(removeNow()).toEqual({});
+});
