@@ -17,6 +17,7 @@ test('a removal breaks the promise until the API server has refused a connection
       hookEndings: [],
       leaderChanges: [],
       removals,
+      secondsWithoutQuorum: 0,
     };
     return brokenPromises({
       before: [],
