@@ -118,6 +118,8 @@ export interface GroupSettings {
   maxLifetimeSeconds?: number;
   /** Evens out its zones by itself. */
   zoneRebalance: boolean;
+  /** Only what its launch template says: any instance can be interrupted. */
+  spot?: boolean;
   capacityRebalance: boolean;
   warmPool?: { size: number; reuse: boolean };
   suspended: string[];

@@ -1,0 +1,139 @@
+import { z } from 'zod';
+import type { EventOf, Timeline } from '../timeline';
+
+const STATISTICS = {
+  Sum: (values: number[]) => values.reduce((sum, value) => sum + value, 0),
+  Average: (values: number[]): number => STATISTICS.Sum(values) / values.length,
+  Maximum: (values: number[]) => Math.max(...values),
+  Minimum: (values: number[]) => Math.min(...values),
+  SampleCount: (values: number[]) => values.length,
+};
+
+const COMPARISONS = {
+  GreaterThanThreshold: (value: number, threshold: number) => value > threshold,
+  GreaterThanOrEqualToThreshold: (value: number, threshold: number) => value >= threshold,
+  LessThanThreshold: (value: number, threshold: number) => value < threshold,
+  LessThanOrEqualToThreshold: (value: number, threshold: number) => value <= threshold,
+};
+
+const keyOf = <T extends object>(table: T) => z.enum(Object.keys(table) as [keyof T & string]);
+
+/** An alarm on a single metric, as CloudFormation describes it. */
+export const alarmSchema = z.object({
+  AlarmDescription: z.string().max(1024).default(''),
+  AlarmActions: z.array(z.string()).default([]),
+  Namespace: z.string(),
+  MetricName: z.string(),
+  Dimensions: z.array(z.object({ Name: z.string(), Value: z.string() })).default([]),
+  Statistic: keyOf(STATISTICS),
+  Period: z.number(),
+  EvaluationPeriods: z.number(),
+  DatapointsToAlarm: z.number().optional(),
+  Threshold: z.number(),
+  ComparisonOperator: keyOf(COMPARISONS),
+  TreatMissingData: z.enum(['missing', 'ignore', 'breaching', 'notBreaching']).default('missing'),
+});
+
+const embeddedSchema = z.object({
+  _aws: z.object({
+    Timestamp: z.number(),
+    CloudWatchMetrics: z.array(
+      z.object({
+        Namespace: z.string(),
+        Dimensions: z.array(z.array(z.string())),
+        Metrics: z.array(z.object({ Name: z.string() })).max(100),
+      }),
+    ),
+  }),
+});
+
+export interface Alarm extends z.infer<typeof alarmSchema> {
+  state: EventOf<'alarm'>['state'];
+  createdAt: number;
+}
+
+const KEPT_POINTS = 2000;
+
+const seriesKey = (namespace: string, name: string, dimensions: [string, string][]) =>
+  JSON.stringify([namespace, name, dimensions.sort()]);
+
+/** Metrics and alarms. Periods shrink with the lab's minute; thresholds do not. */
+export class CloudWatch {
+  readonly alarms = new Map<string, Alarm>();
+  private readonly series = new Map<string, { at: number; value: number }[]>();
+
+  constructor(
+    private readonly timeline: Timeline,
+    private readonly minuteMilliseconds: number,
+    private readonly publish: (topicArn: string, subject: string, message: string) => void,
+  ) {}
+
+  put(namespace: string, name: string, dimensions: Record<string, string>, value: number): void {
+    const key = seriesKey(namespace, name, Object.entries(dimensions));
+    const points = this.series.get(key) ?? [];
+    if (points.push({ at: Date.now(), value }) > KEPT_POINTS) points.shift();
+    this.series.set(key, points);
+    this.timeline.record({ type: 'metric', namespace, name, dimensions, value });
+  }
+
+  /** A log line in the embedded metric format. What is malformed is dropped silently, as in AWS. */
+  putEmbedded(line: Record<string, unknown>): void {
+    const directives = embeddedSchema.safeParse(line).data?._aws.CloudWatchMetrics ?? [];
+    for (const { Namespace, Dimensions, Metrics } of directives) {
+      for (const names of Dimensions.filter((set) => set.every((name) => typeof line[name] === 'string'))) {
+        const dimensions = Object.fromEntries(names.map((name) => [name, line[name] as string]));
+        for (const { Name } of Metrics) {
+          for (const value of [line[Name]].flat()) {
+            if (typeof value === 'number') this.put(Namespace, Name, dimensions, value);
+          }
+        }
+      }
+    }
+  }
+
+  putAlarm(name: string, definition: z.infer<typeof alarmSchema>): void {
+    this.alarms.set(name, {
+      state: 'INSUFFICIENT_DATA',
+      createdAt: Date.now(),
+      ...this.alarms.get(name),
+      ...definition,
+    });
+  }
+
+  evaluate(now = Date.now()): void {
+    for (const [name, alarm] of this.alarms) {
+      const state = this.stateOf(alarm, now);
+      if (state === alarm.state) continue;
+      alarm.state = state;
+      this.timeline.record({ type: 'alarm', name, metric: alarm.MetricName, state });
+      if (state !== 'ALARM') continue;
+      for (const topic of alarm.AlarmActions) this.publish(topic, `ALARM: "${name}"`, alarm.AlarmDescription);
+    }
+  }
+
+  private stateOf(alarm: Alarm, now: number): Alarm['state'] {
+    const period = (alarm.Period / 60) * this.minuteMilliseconds;
+    const dimensions = alarm.Dimensions.map(({ Name, Value }): [string, string] => [Name, Value]);
+    const points = this.series.get(seriesKey(alarm.Namespace, alarm.MetricName, dimensions)) ?? [];
+    // A cold start does not shrink with the lab's minute, so a new alarm waits for its first data.
+    if (points.length === 0 && now - alarm.createdAt < period * alarm.EvaluationPeriods) return alarm.state;
+
+    const periods: number[][] = Array.from({ length: alarm.EvaluationPeriods }, () => []);
+    for (const { at, value } of points) periods[Math.floor((now - at) / period)]?.push(value);
+    const filled = periods.filter((values) => values.length > 0);
+    const breaching = filled.filter((values) =>
+      COMPARISONS[alarm.ComparisonOperator](STATISTICS[alarm.Statistic](values), alarm.Threshold),
+    ).length;
+    const needed = alarm.DatapointsToAlarm ?? alarm.EvaluationPeriods;
+
+    switch (alarm.TreatMissingData) {
+      case 'breaching':
+        return breaching + periods.length - filled.length >= needed ? 'ALARM' : 'OK';
+      case 'notBreaching':
+        return breaching >= needed ? 'ALARM' : 'OK';
+      default:
+        if (filled.length > 0) return breaching >= Math.min(needed, filled.length) ? 'ALARM' : 'OK';
+        return alarm.TreatMissingData === 'ignore' ? alarm.state : 'INSUFFICIENT_DATA';
+    }
+  }
+}
