@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runSeconds, type Verb } from '../lambdas/core/change';
 import type { Config } from '../lambdas/core/config';
+import { ConfigError } from '../lambdas/core/config-problems';
 import type { Layout } from '../lambdas/core/layout';
 import { PRESETS } from '../lambdas/core/presets';
 import { accepts, PARAMETERS, VERBS, type ParameterName } from '../lambdas/etcd/parameters';
@@ -49,10 +50,10 @@ export function documentContent(config: Config): object {
 
   const bytes = JSON.stringify(content).length;
   if (bytes > MAX_DOCUMENT_BYTES) {
-    throw new Error(
+    const message =
       `The SSM document would be ${bytes} bytes, but at most ${MAX_DOCUMENT_BYTES} are allowed; ` +
-        'put the text of joinCommand, resetCommand or beforeRemoveCommand in a file on the node and call that',
-    );
+      'put the text of joinCommand, resetCommand or beforeRemoveCommand in a file on the node and call that.';
+    throw new ConfigError([{ path: [], message }]);
   }
   return content;
 }
@@ -144,9 +145,9 @@ const assign = (values: Record<string, string | number | undefined>) =>
  */
 function quote(text: string): string {
   if (text.includes('\0')) {
-    throw new Error(
-      'A path or command in the config has a NUL character, which no shell can carry; remove it',
-    );
+    const message =
+      'A path or command in the config has a NUL character, which no shell can carry; remove it.';
+    throw new ConfigError([{ path: [], message }]);
   }
   const octal = (run: string) => [...Buffer.from(run)].map((byte) => `\\${byte.toString(8)}`).join('');
   const escaped = text

@@ -40,8 +40,9 @@ export const membersReply = z
     members.map((m) => ({ id: m.ID, name: m.name, peerUrls: m.peerURLs, learner: m.isLearner })),
   );
 
+/** The etcd3 package spells the types `Nospace` and `Corrupt`. A type that is not known here stays a number. */
 export const alarmsReply = z
   .object({ alarms: z.array(z.object({ memberID: uint64, alarm: z.union([z.string(), z.int()]) })) })
   .transform(({ alarms }): EtcdAlarm[] =>
-    alarms.map((alarm) => ({ memberId: hex(alarm.memberID), type: String(alarm.alarm) })),
+    alarms.map((alarm) => ({ memberId: hex(alarm.memberID), type: String(alarm.alarm).toUpperCase() })),
   );

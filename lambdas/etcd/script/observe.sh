@@ -2,6 +2,8 @@
 # One look at everything, in parallel. It changes nothing and writes only to the scratch folder.
 
 PROBE_SECONDS=2
+# SSM returns 24,000 characters, and the certificates need some.
+MAX_REPORT=20000
 
 observe() {
   write_probe_requests || return
@@ -11,8 +13,21 @@ observe() {
   print_certificates
   fitting_presets
   wait
-  cat "$WORK"/*.report
+  print_reports
   echo "time $(date +%s)"
+}
+
+# Where room is short, a member list without quorum gives way to a peer's.
+print_reports() {
+  report=$(cat "$WORK"/*.report)
+  if [ ${#report} -le "$MAX_REPORT" ]; then
+    printf '%s\n' "$report"
+    return
+  fi
+  printf '%s\n' "$report" | while read -r kind cluster rest; do
+    case $rest in 'local members '*) if [ -e "$WORK/$cluster.asked-peer" ]; then continue; fi ;; esac
+    printf '%s\n' "$kind $cluster${rest:+ $rest}"
+  done
 }
 
 observe_cluster() {
@@ -32,6 +47,7 @@ observe_cluster() {
     for peer in $others; do
       if served_read "$peer"; then
         probe "$peer" 'members alarms status'
+        : >"$WORK/$NAME.asked-peer"
         break
       fi
     done

@@ -1,0 +1,285 @@
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { constants } from 'node:http2';
+import { createAuthority } from '../../../lab/nodes/pki';
+import { Processes } from '../../../lab/nodes/processes';
+import { retry } from '../../../lab/nodes/wait';
+import { etcdBinary } from '../../../lab/programs';
+import { observeParameters } from '../../../lambdas/etcd/parameters';
+import { hex, startCluster } from './support/etcd';
+import { grpcFrame, statusFrame } from './support/replies';
+import { scratch, scriptNode, SHELLS, write } from './support/script';
+import { freePort, grpcReply, grpcServer } from './support/servers';
+
+const apiServer = { kind: 'none' };
+
+describe('on three members with mutual TLS', () => {
+  let cluster, peers;
+  beforeAll(async () => {
+    cluster = await startCluster(3);
+    peers = cluster.hosts.map((host) => host.address);
+  }, 300_000);
+  afterAll(() => cluster?.stop());
+
+  const nodeOf = (host, shell, main = {}) => {
+    const config = cluster.nodes.productConfig;
+    const { instanceId, address, directory } = host;
+    return scriptNode(
+      { ...config, clusters: [{ ...config.clusters[0], ...main }] },
+      { shell, instanceId, address, directory },
+    );
+  };
+
+  test.each(SHELLS)(
+    'K5: under %s, with no etcdctl and no JSON gateway, sees all and moves leadership',
+    async (shell) => {
+      const statuses = await Promise.all(
+        cluster.hosts.map((host) => cluster.etcd(host).maintenance.status()),
+      );
+      const ids = statuses.map((status) => hex(status.header.member_id));
+      const leader = ids.indexOf(hex(statuses[0].leader));
+      const own = (leader + 1) % 3;
+      const node = await nodeOf(cluster.hosts[own], shell);
+
+      const { local, peers: seen } = (await node.observe(peers)).clusters.main;
+      expect(local).toMatchObject({
+        read: true,
+        alarms: [],
+        status: { memberId: ids[own], leader: ids[leader] },
+      });
+      expect(local.members.map((member) => member.id).sort()).toEqual([...ids].sort());
+      expect(Object.keys(seen)).toEqual(peers.filter((_, index) => index !== own));
+      for (const [address, probe] of Object.entries(seen)) {
+        expect(probe).toEqual({
+          reached: true,
+          read: true,
+          status: expect.objectContaining({ memberId: ids[peers.indexOf(address)] }),
+        });
+      }
+
+      const move = { verb: 'move-leader', cluster: 'main', member: ids[own], through: peers[leader] };
+      expect((await node.apply(move)).status).toBe('done');
+      await retry('all to know the new leader', { seconds: 10 }, async () => {
+        for (const host of cluster.hosts)
+          expect(hex((await cluster.etcd(host).maintenance.status()).leader)).toBe(ids[own]);
+      });
+    },
+  );
+
+  test('ignores a proxy and a .curlrc', async () => {
+    const node = await nodeOf(cluster.hosts[0]);
+    const HOME = scratch();
+    write(`${HOME}/.curlrc`, 'no-such-option\nmax-filesize = 1\n');
+    const env = { HOME, https_proxy: `http://127.0.0.1:${await freePort()}` };
+    const { stdout } = await node.run(observeParameters([node.on], [], 1), env);
+    expect(stdout).toContain('call main local status 0 ');
+  });
+
+  test('checks the name in the certificate', async () => {
+    const local = async (tlsName) =>
+      (await (await nodeOf(cluster.hosts[0], 'dash', { tlsName })).observe()).clusters.main.local;
+    expect(await local('localhost')).toMatchObject({ reached: true });
+    expect(await local('other.invalid')).toMatchObject({ reached: false, why: 'error' });
+  });
+
+  test('takes the member list from a peer when its own member is dead', async () => {
+    cluster.nodes.signalEtcd(cluster.hosts[0].instanceId, 'SIGKILL');
+    const node = await nodeOf(cluster.hosts[0]);
+    const { local, peers: seen } = await retry('two peers to serve reads', { seconds: 30 }, async () => {
+      const { main } = (await node.observe(peers)).clusters;
+      expect(Object.values(main.peers).map((probe) => probe.read)).toEqual([true, true]);
+      return main;
+    });
+    expect(local).toMatchObject({ reached: false, why: 'unreachable' });
+    expect(seen[peers[1]]).toMatchObject({ alarms: [], members: { length: 3 } });
+    expect(seen[peers[2]].members).toBeUndefined();
+  });
+});
+
+test('works on a cleartext etcd, and on a port that speaks only gRPC', async () => {
+  const folder = scratch();
+  const [client, http, peer] = [await freePort(), await freePort(), await freePort()];
+  const url = (port) => `http://127.0.0.1:${port}`;
+  const flags = [`--data-dir=${folder}/data`, `--listen-client-http-urls=${url(http)}`];
+  flags.push(`--listen-client-urls=${url(client)}`, `--advertise-client-urls=${url(client)}`);
+  flags.push(
+    `--listen-peer-urls=${url(peer)}`,
+    `--initial-advertise-peer-urls=${url(peer)}`,
+    `--initial-cluster=default=${url(peer)}`,
+  );
+  const binary = await etcdBinary('3.5');
+  const processes = new Processes(folder);
+  try {
+    processes.start(binary, flags, `${folder}/log`);
+    const node = await scriptNode({ preset: 'systemd', clusters: [{ name: 'main', port: client }] });
+    await retry('etcd to serve', { seconds: 30 }, async () => {
+      expect((await node.observe()).clusters.main.local).toMatchObject({
+        read: true,
+        members: [{ name: 'default' }],
+        alarms: [],
+      });
+    });
+    expect(await node.apply({ verb: 'move-leader', cluster: 'main', member: 'a' })).toEqual({
+      status: 'failed',
+      detail: 'etcdserver: bad leader transferee',
+    });
+    const wrong = await scriptNode({ preset: 'systemd', clusters: [{ name: 'main', port: http }] });
+    expect((await wrong.observe()).clusters.main.local).toMatchObject({ reached: false, why: 'error' });
+  } finally {
+    await processes.stop();
+  }
+}, 300_000);
+
+describe('on a server that misbehaves', () => {
+  let server;
+  afterEach(() => server.close());
+  const probe = async (answer) => {
+    server = await grpcServer(answer);
+    return (await (await scriptNode({ clusters: server.clusters, apiServer })).observe()).clusters.main.local;
+  };
+  const normally = (stream, method) =>
+    grpcReply(stream, 0, '', method === 'Status' ? statusFrame() : Buffer.alloc(5));
+
+  test('reads first, and the read is linearizable and returns no value', async () => {
+    await probe(normally);
+    expect(server.calls.map((call) => call.method)).toEqual(['Range', 'MemberList', 'Alarm', 'Status']);
+    expect(server.calls.map((call) => call.request.toString('hex'))).toEqual([
+      '00000000050a01784801',
+      ...Array(3).fill('0000000000'),
+    ]);
+  });
+
+  test.each(['Range', 'Alarm'])('still gets the status when %s is cut short', async (cut) => {
+    const local = await probe((stream, method) =>
+      method === cut ? stream.close(constants.NGHTTP2_CANCEL) : normally(stream, method),
+    );
+    expect(local).toMatchObject({ reached: true, read: cut !== 'Range' });
+    expect(local.alarms).toBeUndefined();
+  });
+
+  test('a reply that does not decode is an error', async () => {
+    expect(await probe((stream) => grpcReply(stream, 0, '', Buffer.from('rubbish')))).toMatchObject({
+      why: 'error',
+    });
+  });
+});
+
+test("7 nodes with 4 clusters fit in SSM's 24,000 characters, at their wordiest", async () => {
+  const big = '18446744073709551615';
+  const header = { cluster_id: big, member_id: big, revision: 2 ** 40, raft_term: 9999 };
+  const name = 'etcd-events-ap-southeast-2a';
+  const url = `https://${name}.internal.production-cluster.k8s.platform.example.com:2381`;
+  const members = Array(7).fill({ ID: big, name, peerURLs: [url], clientURLs: [url] });
+  const bodies = {
+    MemberList: grpcFrame('MemberListResponse', { header, members }),
+    Status: statusFrame({
+      header,
+      leader: big,
+      dbSize: 2 ** 33,
+      raftIndex: 2 ** 40,
+      raftAppliedIndex: 2 ** 40,
+    }),
+  };
+  const peers = [1, 2, 3, 4, 5, 6].map((host) => `127.100.100.10${host}`);
+  const answer = (stream, method) =>
+    method === 'Range' && stream.session.socket.localAddress !== peers.at(-1)
+      ? grpcReply(stream, 14, 'etcdserver: request timed out')
+      : grpcReply(stream, 0, '', bodies[method]);
+  const names = ['main', 'events', 'cilium', 'leases'];
+  const servers = await Promise.all(names.map(() => grpcServer(answer, peers)));
+  try {
+    const clusters = servers.map((server, index) => ({ ...server.clusters[0], name: names[index] }));
+    const node = await scriptNode({ clusters, apiServer });
+    const twoCertificates = 2 * 1300;
+    const { stdout } = await node.run(observeParameters([node.on], peers, 1));
+    expect(stdout.length + twoCertificates).toBeLessThan(24_000);
+    expect((await node.observe(peers)).clusters.leases).toMatchObject({
+      local: { reached: true, read: false },
+      peers: { [peers.at(-1)]: { read: true, members: { length: 7 } } },
+    });
+  } finally {
+    servers.forEach((server) => server.close());
+  }
+});
+
+describe('without etcd', () => {
+  test('names the missing file, and the clusters that are not on this node', async () => {
+    const port = await freePort();
+    const node = await scriptNode({
+      apiServer,
+      clusters: [
+        { name: 'main', ca: 'pki dir/ca.crt', port: await freePort() },
+        { name: 'here', scheme: 'http', port, presentIf: 'some manifests/etcd-here*' },
+        { name: 'here-too', scheme: 'http', presentIf: 'some manifests/etcd-too*', port: await freePort() },
+      ],
+    });
+    write(node.path('some manifests/etcd-here-a.manifest'), '');
+    expect(await node.observe()).toMatchObject({
+      fittingPresets: expect.any(Array),
+      clusters: {
+        main: { local: { why: 'missing-file', detail: 'pki dir/ca.crt' } },
+        here: { local: { why: 'unreachable' } },
+        'here-too': { local: { why: 'absent' } },
+      },
+    });
+  });
+
+  test('a node without curl has an error, which is no evidence that etcd is down', async () => {
+    const node = await scriptNode({
+      apiServer,
+      clusters: [{ name: 'main', scheme: 'http', port: await freePort() }],
+    });
+    node.fake('curl', 'echo "curl: not found" >&2; exit 127');
+    expect((await node.observe()).clusters.main.local).toEqual({
+      reached: false,
+      why: 'error',
+      detail: 'curl: not found',
+    });
+  });
+
+  test.each(SHELLS)(
+    'under %s, reports the earliest expiry, and never a key that shares the file',
+    async (shell) => {
+      const folder = scratch();
+      const authority = createAuthority(folder);
+      const [late, soon] = [90, 9].map((days) =>
+        authority.issue(`${folder}/${days}`, { commonName: 'c', days }),
+      );
+      const [key, cert] = [soon.key, soon.cert].map((path) => readFileSync(path, 'utf8'));
+      write(`${folder}/both.pem`, (key + cert + key).replaceAll('\n', '\r\n'));
+      const port = await freePort();
+      const both = { ca: late.ca, cert: `${folder}/both.pem`, key: `${folder}/both.pem` };
+      const node = await scriptNode(
+        {
+          apiServer,
+          clusters: [
+            { name: 'main', port, ...late },
+            { name: 'events', port: await freePort(), ...both },
+          ],
+        },
+        { shell },
+      );
+      expect((await node.observe()).certificateExpiresAt).toBe(Date.parse(new X509Certificate(cert).validTo));
+      expect((await node.run(observeParameters([node.on], [], 1))).stdout).not.toContain(key.split('\n')[1]);
+    },
+  );
+
+  test('resolves the API endpoint, and leaves it out when the look-up fails', async () => {
+    const node = await scriptNode({
+      apiServer,
+      clusters: [{ name: 'main', ca: 'none' }],
+      apiEndpoint: 'localhost',
+    });
+    node.link('getent');
+    expect((await node.observe()).endpointAddresses).toEqual(['127.0.0.1']);
+    node.fake('getent', 'exit 2');
+    expect(await node.observe()).not.toHaveProperty('endpointAddresses');
+  });
+
+  test.each([-60, 60])('a node whose clock is %d s off gives no report', async (skew) => {
+    const node = await scriptNode({ apiServer, clusters: [{ name: 'main', ca: 'none' }] });
+    node.skewable();
+    write(node.path('skew'), String(skew));
+    expect(await node.observe()).toMatchObject({ answered: false, detail: expect.stringContaining('clock') });
+  });
+});
