@@ -126,6 +126,8 @@ export interface NodeAnswer {
   api: ApiState;
   /** What `apiEndpoint` resolves to from this node. Absent when unset or when the look-up failed. */
   endpointAddresses?: string[];
+  /** The etcd version that the node would run, from its manifest's image or its binary, where it can tell. */
+  installedVersion?: string;
   /** Presets whose files are on this node. Reported beside a `missing-file`. */
   fittingPresets?: string[];
   /** When the first of the node's etcd client certificates expires, where the node can tell. */
@@ -144,4 +146,18 @@ export type NodeReport = NodeAnswer | NodeSilence;
 export interface NodeAddress {
   instanceId: string;
   address: string;
+}
+
+/** One look at the world. */
+export interface Observation {
+  /** When the look began: everything in it is at least this fresh. */
+  startedAt: number;
+  groups: Group[];
+  machines: Machine[];
+  /** What the last heartbeat said of each hook, by `hookKey`. Absent where none has been answered. */
+  hooks: Record<string, 'open' | 'ended'>;
+  /** Absent when the nodes were not asked. */
+  reports?: NodeReport[];
+  /** The instances that their load balancers find healthy. Absent when that is not known. */
+  balanced?: string[];
 }

@@ -1,0 +1,58 @@
+import type { NodeAddress } from '../model';
+import { isStaying, type Node, type Situation } from '../situation';
+import { lasted, MINUTE } from '../time';
+import { hostsOf, isIpv4 } from './mapping';
+
+/** How long a new instance is watched for its member to appear. After that the audit finds it. */
+const WATCH_NEWCOMER = 15 * MINUTE;
+
+/** Whether the nodes need asking at all. It goes by AWS and the memory alone, so an idle run sends no command. */
+export function needsLook(situation: Situation): boolean {
+  const { memory, requests, nodes } = situation;
+  return (
+    Boolean(memory.pending ?? memory.wait) ||
+    requests.length > 0 ||
+    nodes.some((node) => isAstir(situation, node))
+  );
+}
+
+function isAstir({ memory, config, now }: Situation, node: Node): boolean {
+  const { record } = node;
+  if (node.held || node.gated || node.preparing || record.handover || record.tidy?.length) return true;
+  if (node.gone) return !record.cleared;
+  if (node.leaving) {
+    const members = Object.values(memory.clusters).flatMap((cluster) => Object.values(cluster.members));
+    return node.phase !== 'parked' || members.some(({ instanceId }) => instanceId === node.id);
+  }
+  if (!isStaying(node) || record.join?.state === 'abandoned') return false;
+  if (record.join) return true;
+  return (
+    !record.voted && (config.joinCommand !== undefined || !lasted(record.firstSeenAt, WATCH_NEWCOMER, now))
+  );
+}
+
+export const nodesToAsk = ({ nodes }: Situation): NodeAddress[] =>
+  nodes.flatMap(({ id, state, record, listing }) =>
+    state === 'running' && record.address && listing ? [{ instanceId: id, address: record.address }] : [],
+  );
+
+/** Whether some member went unheard by its own node, so that the nodes should probe one another too. */
+export const needsPeers = ({ clusters }: Situation): boolean =>
+  clusters.some(
+    ({ quorum, members }) =>
+      !quorum ||
+      members.some(
+        ({ routes, started, node }) =>
+          started && !node?.off && !routes.some(({ through }) => through === undefined),
+      ),
+  );
+
+/** The nodes' addresses, and those of the members that live on no instance known to be theirs. */
+export function peerAddresses(situation: Situation): string[] {
+  const { memory } = situation;
+  const elsewhere = Object.values(memory.clusters)
+    .flatMap((cluster) => Object.values(cluster.members))
+    .flatMap(({ peerUrls }) => hostsOf(peerUrls))
+    .filter(isIpv4);
+  return [...new Set([...nodesToAsk(situation).map(({ address }) => address), ...elsewhere])];
+}

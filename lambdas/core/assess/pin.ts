@@ -1,0 +1,33 @@
+import type { HexId } from '../model';
+import type { Node } from '../situation';
+import { MINUTE } from '../time';
+import { hostsOf, isAt } from './mapping';
+import type { Contact } from './sightings';
+
+/** Instances launched this close together are taken to have been started for the same cluster. */
+const SAME_LAUNCH = 10 * MINUTE;
+
+/** The cluster id to pin, if the answers leave no doubt about it. */
+export function idToPin(contacts: Contact[], nodes: Node[]): HexId | undefined {
+  const ids = new Set(contacts.map(({ probe }) => probe.status.clusterId));
+  // safety: nodes that disagree pin nothing
+  if (ids.size > 1) return undefined;
+
+  // A newcomer that started a cluster of its own must not be pinned while the real one is merely silent.
+  const answering = new Set(contacts.flatMap(({ at }) => at ?? []));
+  const eldest = Math.min(...[...answering].map((node) => node.record.launchedAt ?? Infinity));
+  const listed = contacts
+    .flatMap(({ probe }) => probe.members ?? [])
+    .flatMap(({ peerUrls }) => hostsOf(peerUrls));
+  const unheard = nodes.filter(
+    (node) =>
+      !node.gone &&
+      node.phase !== 'parked' &&
+      !answering.has(node) &&
+      !isAt(node, listed) &&
+      (node.record.launchedAt ?? 0) < eldest - SAME_LAUNCH,
+  );
+  // safety: newcomers do not outvote older nodes that have not been heard
+  if (unheard.length >= answering.size) return undefined;
+  return [...ids][0];
+}

@@ -1,0 +1,70 @@
+import { isFullVoter, isHealthy, isStaying, type Node, type Situation } from '../situation';
+import { lasted, MINUTE, PATIENCE } from '../time';
+
+const TRIES_KEPT = 10 * MINUTE;
+
+/** Brings the rest of the memory in line with what the nodes have just said. */
+export function keepUp(situation: Situation): void {
+  const { memory, nodes, now, wanted } = situation;
+  memory.lookedAt = now;
+  memory.shortSince = nodes.filter(isStaying).length < wanted ? (memory.shortSince ?? now) : undefined;
+  for (const [key, { at }] of Object.entries(memory.tries)) {
+    if (lasted(at, TRIES_KEPT, now)) delete memory.tries[key];
+  }
+  trackVersions(situation);
+  trackEndpoint(situation);
+  for (const node of nodes) trackNode(situation, node);
+}
+
+function trackNode(situation: Situation, node: Node): void {
+  const { memory, clusters, observation, config, now } = situation;
+  const { record } = node;
+  if (!record.voted && node.members.some((member) => member.started && !member.learner)) {
+    record.voted = true;
+    memory.stall = undefined;
+  }
+  const joined =
+    isFullVoter(situation, node) && (record.join?.state !== 'failed' || node.answer?.api !== 'not-ready');
+  if (joined && record.join?.state !== 'running') record.join = undefined;
+
+  const certain = clusters.every(({ quorum, changing }) => quorum && !changing);
+  const suspected = clusters.some(({ members }) =>
+    members.some(({ candidates }) => candidates.includes(node)),
+  );
+  const memberless = node.members.length === 0 && !suspected;
+  if (certain && memberless) {
+    record.handover = undefined;
+    // An instance that is shutting down can still finish a join.
+    const silenced = node.state !== 'shutting-down' && lasted(record.goneAt, 0, now);
+    if (silenced) record.cleared = true;
+  }
+  if (config.identity === 'keep' && node.gone) record.handover = undefined;
+
+  const unlisted = lasted(record.missingSince, PATIENCE, observation.startedAt);
+  const detached = unlisted && node.state !== undefined && !node.gone;
+  const finished = record.cleared ? !node.listing && !record.tidy?.length : unlisted && memberless && certain;
+  if ((finished || detached) && memory.pending?.instanceId !== node.id) delete memory.instances[node.id];
+}
+
+function trackVersions({ clusters, memory, now }: Situation): void {
+  for (const { name, members, quorum } of clusters) {
+    const record = memory.clusters[name];
+    if (!record || !quorum) continue;
+    const versions = new Set(members.flatMap((member) => member.record.version ?? []));
+    record.mixedVersionsSince = versions.size > 1 ? (record.mixedVersionsSince ?? now) : undefined;
+  }
+}
+
+function trackEndpoint({ clusters, nodes, now }: Situation): void {
+  // The nodes' resolvers may hold answers of different ages. An address counts once all of them give it.
+  const answers = nodes.flatMap(({ answer }) =>
+    answer?.endpointAddresses ? [answer.endpointAddresses] : [],
+  );
+  for (const member of clusters[0]?.members ?? []) {
+    const own = [member.node?.record.address, ...member.hosts];
+    const given =
+      answers.length > 0 && answers.every((answer) => answer.some((address) => own.includes(address)));
+    member.record.inEndpointSince =
+      given && isHealthy(member) ? (member.record.inEndpointSince ?? now) : undefined;
+  }
+}

@@ -1,0 +1,61 @@
+import type { Group } from '../model';
+import { votersOf, type EtcdMember, type Node, type Situation } from '../situation';
+import { complete, type Proposals } from './decision';
+import { isNearCap } from './readiness';
+
+/** The departures that need no quorum. */
+export function* letGoRegardless(situation: Situation): Proposals {
+  const { config, nodes } = situation;
+  const keep = config.identity === 'keep';
+  const isEnding = (group: Group) => group.deleting || (keep && group.desired === 0);
+
+  for (const node of nodes.filter(({ held }) => held)) {
+    const go = (code: string, why: string, result?: 'ABANDON') =>
+      complete(node, config.hookName, code, `Letting ${node.id} go: ${why}.`, result);
+
+    if (node.group && isEnding(node.group) && wholeClusterIn(situation, isEnding)) {
+      yield go(
+        'cluster-ending',
+        `every voter is in a group that is ${node.group.deleting ? 'being deleted' : 'scaled to zero'}`,
+      );
+    } else if (keep && isDead(situation, node)) {
+      yield go('volume-needed', 'its etcd is down, and the replacement needs its volume');
+    } else if (node.group?.retains && isNearCap(situation, node)) {
+      yield go(
+        'abandoned',
+        'AWS ends the hold within the hour, and the group retains it as it is',
+        'ABANDON',
+      );
+    }
+  }
+}
+
+function wholeClusterIn({ clusters, observation }: Situation, isEnding: (group: Group) => boolean): boolean {
+  return clusters.every((cluster) => {
+    const voters = votersOf(cluster);
+    if (voters.length === 0) return observation.groups.every(isEnding);
+    // Voters may have joined elsewhere since the list that we remember.
+    // safety: a remembered member list does not end a cluster that may be alive
+    if (!cluster.listed && !voters.every(({ node }) => node?.off)) return false;
+    // safety: a cluster with a voter elsewhere is not ending
+    if (!voters.every(({ node }) => (node?.group ? isEnding(node.group) : node?.gone))) return false;
+    return true;
+  });
+}
+
+function isDead({ nodes, clusters, config }: Situation, node: Node): boolean {
+  const others = nodes.filter((other) => other !== node && !other.off);
+  // Where no node answers, the fault is more likely SSM's than this node's.
+  const ssmWorks = others.length === 0 || others.some(({ answer }) => answer);
+  const hung = node.listing?.healthy === false && !node.answer && ssmWorks;
+  if (node.members.length === 0) return node.off || hung;
+  // The outage that the operator accepted has already begun.
+  if (config.acceptOutage && clusters.every((cluster) => !cluster.quorum && cluster.members.length === 1))
+    return true;
+
+  const isDown = ({ health, routes, namedLeader }: EtcdMember) =>
+    health === 'down' || (hung && routes.length === 0 && !namedLeader);
+  // safety: with keep, a node goes without waiting only if all its members are down
+  if (!node.members.every(isDown)) return false;
+  return true;
+}

@@ -1,0 +1,80 @@
+import { launchHookName } from '../config';
+import { isFullVoter, isStaying, type Node, type Situation } from '../situation';
+import { complete, wait, type Decision, type Proposals } from './decision';
+import { newcomerObjection } from './strength';
+
+const pass = ({ config }: Situation, node: Node, code: string, why: string): Decision =>
+  complete(node, launchHookName(config), code, `Letting ${node.id} into service: ${why}.`);
+
+/** The launches that the gate lets through without a quorum. */
+export function* passRegardless(situation: Situation): Proposals {
+  for (const node of situation.nodes.filter(({ gated }) => gated)) {
+    if (node.listing?.lifecycleState.startsWith('Warmed:')) {
+      yield pass(situation, node, 'warm-pool', 'it is only filling the warm pool');
+    } else if (isNewCluster(situation)) {
+      yield pass(situation, node, 'founder', 'there is no cluster yet to wait for');
+    } else if (situation.config.identity === 'keep' && isSurplus(situation, node)) {
+      yield pass(situation, node, 'no-place', 'it cannot take over a volume until an old instance has gone');
+    }
+  }
+}
+
+export function* gateLaunches(situation: Situation): Proposals {
+  const { config, clusters, nodes } = situation;
+  // Auto Scaling may be waiting for the newcomer before it terminates the dead node that blocks the join.
+  const blockedByTheDead = nodes.some(
+    (node) =>
+      !node.leaving &&
+      (node.off || node.listing?.healthy === false) &&
+      node.members.some((m) => m.health === 'down'),
+  );
+  const needsAPlace = (config.order === 'remove-first' && situation.wanted > 1) || blockedByTheDead;
+
+  for (const node of nodes.filter(({ gated, leaving }) => gated && !leaving)) {
+    if (needsAPlace && isSurplus(situation, node)) {
+      yield pass(situation, node, 'no-place', 'it cannot join until an old member has gone');
+      continue;
+    }
+    const objection = gateObjection(situation, node);
+    // safety: the gate holds a newcomer until it votes and serves
+    if (objection)
+      yield clusters.flatMap((cluster) => newcomerObjection(situation, cluster, node) ?? [])[0] ?? objection;
+    else yield pass(situation, node, 'joined', 'it is a healthy voter, and serving');
+  }
+}
+
+function gateObjection(situation: Situation, node: Node): Decision | undefined {
+  if (!isFullVoter(situation, node) || !node.members.every(({ settled }) => settled)) {
+    return wait(
+      'launch-gated',
+      node,
+      `${node.id} is not yet a settled, healthy voter in every etcd cluster.`,
+    );
+  }
+  const serving =
+    situation.config.apiServer.kind === 'none' || (node.answer && node.answer.api !== 'not-ready');
+  return serving ? undefined : wait('launch-gated', node, `The API server on ${node.id} is not ready.`);
+}
+
+/** Under launch-before-terminate, the old instance is terminated only once this one is in service. */
+function isSurplus({ nodes, wanted }: Situation, node: Node): boolean {
+  const occupants = nodes.filter((other) => !other.leaving && other.members.some(({ learner }) => !learner));
+  return node.members.length === 0 && wanted > 0 && occupants.length >= wanted;
+}
+
+function isNewCluster({ memory, nodes }: Situation): boolean {
+  // safety: a cluster that we have once seen is never new again
+  if (Object.keys(memory.clusters).length > 0) return false;
+  return nodes.every((node) => {
+    if (node.record.cleared || node.listing?.lifecycleState.startsWith('Warmed:')) return true;
+    const young = node.phase === 'launching' || node.phase === 'gated' || node.record.founder;
+    // safety: an instance that the gate did not see arrive may hold a cluster
+    if (!young && !node.gone) return false;
+    if (!isStaying(node) || node.state === 'pending') return true;
+    // safety: a node that cannot be asked may be running etcd
+    if (!node.answer) return false;
+    return Object.values(node.answer?.clusters ?? {}).every(
+      ({ local }) => !local.reached && local.why !== 'error',
+    );
+  });
+}

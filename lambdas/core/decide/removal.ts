@@ -1,0 +1,89 @@
+import type { Change } from '../change';
+import { quorumAfterRemoval } from '../quorum';
+import {
+  describeMember,
+  isHealthy,
+  isReliable,
+  leads,
+  peersOf,
+  type EtcdMember,
+  type Situation,
+} from '../situation';
+import { lowestVersion, minorOf, minorRank } from '../versions';
+import { addressOf, attempt, wait, type Decision, type Proposals } from './decision';
+
+/** The one way in which a member is removed, whoever asks. */
+export function removeMember(situation: Situation, member: EtcdMember, why: string): Decision {
+  const who = describeMember(member);
+  const peers = peersOf(situation, member);
+  const objection = quorumObjection(situation, member);
+  // safety: no removal costs quorum, or takes the last member
+  if (objection) return objection;
+  // etcd removes a leader without handing over, and the cluster stalls for an election.
+  // safety: a leader is never removed
+  if (leads(situation, member))
+    return wait('cluster-changing', member.node, `${who} is still named as leader.`);
+
+  const ways = peers
+    .filter(isHealthy)
+    .sort((a, b) => Number(a.node?.leaving ?? false) - Number(b.node?.leaving ?? false))
+    .flatMap(({ routes }) => routes.slice(0, 1))
+    .map(({ on, through }): Change => ({
+      verb: 'remove-member',
+      on: addressOf(on),
+      through,
+      cluster: member.cluster,
+      member: member.id,
+    }));
+  return attempt(
+    situation,
+    member.node,
+    ways,
+    () => `Removing ${who}: ${why}.${lastOfItsMinor(member, peers)}`,
+  );
+}
+
+export function quorumObjection(situation: Situation, member: EtcdMember): Decision | undefined {
+  if (member.learner) return undefined;
+  const who = describeMember(member);
+  const peers = peersOf(situation, member);
+  if (peers.length === 0) return wait('last-member', member.node, `${who} is the only voter.`);
+  // The quorum that has just served a read cannot have included a machine that is off.
+  if (member.node?.off && member.health === 'down') return undefined;
+
+  // Dropping a voter that does not vote only lowers the majority, so then even a doomed peer may count.
+  const left = peers.filter(member.health === 'down' || !member.started ? isHealthy : isReliable).length;
+  if (quorumAfterRemoval(peers.length + 1, left)) return undefined;
+  return wait(
+    'quorum-at-risk',
+    member.node,
+    `Without ${who}, only ${left} of ${peers.length} voters could be counted on.`,
+  );
+}
+
+function lastOfItsMinor({ record, learner }: EtcdMember, peers: EtcdMember[]): string {
+  const next = lowestVersion(peers.map((peer) => peer.record.version));
+  if (learner || (minorRank(next) ?? 0) <= (minorRank(record.version) ?? Infinity)) return '';
+  return (
+    ` It is the last member on etcd ${minorOf(record.version)}: the cluster now moves to ${minorOf(next)},` +
+    ' and that cannot be undone.'
+  );
+}
+
+/** Members that cast no vote do not queue: each of them blocks every join until it is removed. */
+export function* removeDeadMembers(situation: Situation): Proposals {
+  for (const member of situation.clusters.flatMap(({ members }) => members)) {
+    const { node } = member;
+    if (!node) continue;
+    const failedJoin = node.record.join?.state === 'failed';
+    // safety: only the member of an instance that is leaving, gone, or failed our join is removed
+    if (!node.leaving && !failedJoin) continue;
+
+    const whose = node.leaving ? 'its instance is leaving' : 'its join failed';
+    if (node.gone) yield removeMember(situation, member, 'EC2 says that its instance is terminated');
+    else if (member.learner || !member.started)
+      yield removeMember(situation, member, `${whose} before it voted`);
+    else if (member.health === 'down')
+      yield removeMember(situation, member, `${whose} and it ${member.detail}`);
+  }
+}

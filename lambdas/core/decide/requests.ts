@@ -1,0 +1,74 @@
+import { launchHookName } from '../config';
+import type { Request } from '../control';
+import { describeMember, type Situation } from '../situation';
+import { complete, note, type Decision, type Proposals } from './decision';
+import { removeMember } from './removal';
+
+const refuse = (why: string): Decision => note({ note: 'refuse' }, undefined, why);
+
+/** Answers the operators' requests, each at once: by doing it, or by saying why not. */
+export function* answerRequests(situation: Situation): Proposals {
+  for (const request of situation.requests) {
+    const answer = answerTo(situation, request);
+    if (answer) yield { ...answer, requestId: request.id };
+  }
+}
+
+function answerTo(situation: Situation, request: Request): Decision | undefined {
+  const { config, nodes, memory } = situation;
+  if (request.kind === 'adopt') return memory.pending ? undefined : adopt(situation, request);
+  if (request.kind === 'remove-member')
+    return memory.pending ? undefined : removeOnRequest(situation, request);
+
+  const node = nodes.find(({ id }) => id === request.instanceId);
+  if (!node) return refuse(`${request.instanceId} is in no managed group.`);
+  if (request.kind === 'prepare') {
+    if (config.identity !== 'keep')
+      return refuse('Only with identity: keep is a node prepared before it is terminated.');
+    if (node.members.length > 0 && !node.off) return undefined;
+    return note({ note: 'prepared' }, node, `${node.id} runs no member, so there is nothing to prepare.`);
+  }
+  if (!node.held && !node.gated) return refuse(`No hook of ours holds ${node.id}.`);
+  return complete(
+    node,
+    node.held ? config.hookName : launchHookName(config),
+    'released',
+    `${request.by} released ${node.id}.`,
+  );
+}
+
+function adopt(
+  { clusters }: Situation,
+  { by, cluster: name, clusterId }: Request & { kind: 'adopt' },
+): Decision {
+  const cluster = clusters.find((candidate) => candidate.name === name);
+  if (!cluster) return refuse(`There is no etcd cluster named ${name}.`);
+  if (clusterId !== undefined && !cluster.foreign.some((entry) => entry.clusterId === clusterId)) {
+    return refuse(`No node answers for ${name} with the new id ${clusterId}.`);
+  }
+  const message = `${by} changed the pinned id of ${name} from ${cluster.id ?? 'none'} to ${clusterId ?? 'none'}.`;
+  return note({ note: 'adopt', cluster: name, clusterId }, undefined, message);
+}
+
+function removeOnRequest(
+  situation: Situation,
+  request: Request & { kind: 'remove-member' },
+): Decision | undefined {
+  const { config, clusters, paused } = situation;
+  if (paused || config.mode === 'observe')
+    return refuse('Nothing is changed while paused, or with mode: observe.');
+  // safety: with keep, not even an operator's request removes a member
+  if (config.identity === 'keep') return refuse('With identity: keep, no member is ever removed.');
+  const cluster = clusters.find(({ name }) => name === request.cluster);
+  // safety: a requested removal needs quorum too
+  if (!cluster?.quorum) return refuse(`${request.cluster} has no quorum, or is not known.`);
+  if (cluster?.changing) return undefined;
+  const member = cluster?.members.find(({ id }) => id === request.member);
+  if (!member) return refuse(`${request.cluster} has no member ${request.member}.`);
+  // safety: a member that answers is not removed on request
+  if (member.routes.length > 0)
+    return refuse(`${describeMember(member)} is alive. Terminate its instance instead.`);
+
+  const removal = removeMember(situation, member, `${request.by} asked for it`);
+  return removal.action.kind === 'wait' ? refuse(removal.message) : removal;
+}

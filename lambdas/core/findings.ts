@@ -1,0 +1,63 @@
+import { launchHookName, type Config } from './config';
+import { HEARTBEAT_SECONDS, HOLD_CAP_SECONDS } from './metrics';
+import type { Group, HookDefinition } from './model';
+import type { Finding } from './report';
+
+/** What is wrong with the groups and our hooks on them, as far as Auto Scaling alone can tell. */
+export function groupFindings(
+  config: Config,
+  groups: Group[],
+  hooks?: Record<string, HookDefinition[]>,
+): Finding[] {
+  const missing = (config.groups ?? []).filter((name) => !groups.some((group) => group.name === name));
+  const findings: Finding[] = missing.map((name) => ({
+    code: 'group-missing',
+    message: `There is no Auto Scaling group named ${name}.`,
+    fix: 'Correct `groups`, or the region. If the group was replaced, deploy with its new name.',
+  }));
+  if (!config.groups && groups.length === 0) {
+    findings.push({
+      code: 'group-missing',
+      message: `No Auto Scaling group has the tags ${JSON.stringify(config.groupTags)}.`,
+      fix: 'Tag the groups, or correct `groupTags`.',
+    });
+  }
+
+  for (const group of groups) {
+    if (!group.retains) {
+      findings.push({
+        code: 'no-retention',
+        message: `${group.name} terminates an instance whose hook is abandoned or times out, member and all.`,
+        fix: "Set the group's instance lifecycle policy to retain on TerminateHookAbandon.",
+      });
+    }
+    const defined = hooks?.[group.name];
+    if (!defined) continue;
+    findings.push(...hookFindings(config, group, defined, config.hookName, 'terminate'));
+    if (config.launchGate)
+      findings.push(...hookFindings(config, group, defined, launchHookName(config), 'launch'));
+  }
+  return findings;
+}
+
+function hookFindings(
+  config: Config,
+  group: Group,
+  defined: HookDefinition[],
+  name: string,
+  transition: HookDefinition['transition'],
+): Finding[] {
+  const settings = `a heartbeat timeout of ${HEARTBEAT_SECONDS} s and the default result ABANDON`;
+  const fix =
+    config.hooks === 'external'
+      ? `Have the group's owner declare it, with ${settings}.`
+      : `It was changed outside the stack. Put it back with \`aws autoscaling put-lifecycle-hook\`, with ${settings}.`;
+  const hook = defined.find((candidate) => candidate.name === name && candidate.transition === transition);
+  if (!hook)
+    return [{ code: 'hook-missing', message: `${group.name} has no ${transition} hook named ${name}.`, fix }];
+
+  // AWS ends a hold after 100 heartbeat timeouts, and we count on the full cap.
+  if (hook.heartbeatSeconds * 100 >= HOLD_CAP_SECONDS && hook.defaultResult === 'ABANDON') return [];
+  const message = `${name} on ${group.name} times out after ${hook.heartbeatSeconds} s with ${hook.defaultResult}.`;
+  return [{ code: 'hook-settings', message, fix }];
+}

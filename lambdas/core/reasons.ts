@@ -1,0 +1,43 @@
+/** Every reason for holding, and what an operator can do about it. docs/runbook.md has a section for each. */
+export const REASONS = {
+  'no-quorum':
+    'Bring the missing members back. If they are lost for good, follow "Recovering from lost quorum".',
+  'cluster-unseen':
+    'Check the SSM agent, the instance profile and the preset: `etcd-handover check` tests them.',
+  'cluster-changing':
+    'Nothing, unless it lasts: then look for elections or membership changes in the etcd logs.',
+  'only-copy':
+    'Raise the desired capacity again. To end the cluster, take a snapshot and `release` each instance.',
+  'awaiting-replacement':
+    'See why the new instance has not joined: its boot log, and whether it can reach the cluster.',
+  'no-replacement':
+    'See why the group launches nothing: suspended processes, capacity, or its launch template.',
+  'member-unhealthy': 'Repair that member, or terminate its instance so that it is replaced first.',
+  'foreign-cluster':
+    'Fix the user data so that new nodes join, then terminate that instance. After a restore, `adopt`.',
+  settling: 'Nothing, unless it lasts: then a member keeps falling in and out of health.',
+  'learner-pending': 'Let the join finish. If it is stuck, terminate the joining instance.',
+  'etcd-alarm': 'Cure its cause, then run `etcdctl alarm disarm`.',
+  'quorum-at-risk': 'Bring more members to health: those that would remain are not a majority.',
+  'last-member': 'Add a second node. To end the cluster, take a snapshot and `release` the instance.',
+  'outage-unavoidable': 'Grow to three nodes, or set `acceptOutage`, or `release` the instance.',
+  'member-away': 'See why the replacement has not attached the volume and started etcd.',
+  'version-mismatch': 'Put a version that works in the launch template, then terminate the new instance.',
+  'unmapped-member':
+    'Find out whose member it is. If it is dead, remove it with `etcd-handover remove-member`.',
+  'no-leader-target': 'Bring another voter to health, so that leadership has somewhere to go.',
+  'api-not-ready': 'Repair that API server, or terminate its instance so that it is replaced first.',
+  'endpoint-stale':
+    'See what updates the record. If the name points at a load balancer, unset `apiEndpoint`.',
+  'balancer-unhealthy': "Check the load balancer's health check against the new node.",
+  'node-unreachable': "Check the node's SSM agent.",
+  'change-failed': 'Read the error. The change is tried again, with back-off.',
+  'change-pending': 'Nothing: the change gets a result or expires by itself.',
+  'leaving-soon': 'Nothing, unless it lasts: then see which load balancer or other hook keeps the instance.',
+  'launch-gated': 'See why the new instance has not joined, or why its API server is not ready.',
+  'join-incomplete': 'Read the log of the join on the node. Finish it by hand, or terminate the instance.',
+  paused: 'Run `etcd-handover resume`.',
+  'observe-mode': 'Set `mode: active`, or do the step by hand and `release` the instance.',
+} as const;
+
+export type ReasonCode = keyof typeof REASONS;

@@ -1,0 +1,99 @@
+import { START_WITHIN_SECONDS, type Outcome } from '../core/change';
+import type { Decision } from '../core/decide/decision';
+import type { Ports } from '../core/ports';
+import { REASONS, type ReasonCode } from '../core/reasons';
+import { recordDone, recordIntent, recordOutcome } from '../core/record';
+import type { Situation } from '../core/situation';
+import { duration, lasted, MINUTE, SECOND } from '../core/time';
+import { messageOf } from '../core/errors';
+import type { Heartbeats } from './heartbeats';
+import type { Ledger } from './ledger';
+
+/** While the reason for a stall keeps changing, the topic hears of it no more often than this. */
+const NOTIFY_AT_MOST_EVERY = 5 * MINUTE;
+
+interface Hands {
+  ports: Ports;
+  ledger: Ledger;
+  heartbeats: Heartbeats;
+}
+
+/** Carries out one decision. Returns whether something moved, so that the next look should follow at once. */
+export async function act(hands: Hands, situation: Situation, decision: Decision): Promise<boolean> {
+  const { ports, ledger, heartbeats } = hands;
+  const { action } = decision;
+  const later = () => ({ ...situation, now: ports.clock.now() });
+
+  recordIntent(situation, decision);
+  // safety: what we are about to do is stored first, and only by the holder of the lease
+  if (action.kind !== 'note') await ledger.save();
+  // The save has just brought the operators' latest word.
+  const braked = ledger.control.paused !== undefined && decision.requestId === undefined;
+
+  switch (action.kind) {
+    case 'idle':
+      return false;
+    case 'note':
+      await ledger.save();
+      return true;
+    case 'wait':
+      await notifyIfStalled(ports, situation);
+      return false;
+
+    case 'change':
+    case 'follow-up': {
+      const first = action.kind === 'change';
+      const { change, expiresAt, decidedAt } = situation.memory.pending!;
+      const outcome: Outcome = braked
+        ? { status: 'undelivered', detail: 'paused' }
+        : await ledger.during(ports.etcd.apply({ change, expiresAt }));
+      // safety: a copy that was not delivered says nothing of an earlier one
+      if (outcome.status === 'undelivered' && !first) return false;
+      // safety: an order with no definite result stays pending
+      if (outcome.status === 'unknown') return false;
+      recordOutcome(later(), outcome);
+      await ledger.save();
+      ports.telemetry.metrics({ StepSeconds: (ports.clock.now() - decidedAt) / SECOND });
+      return true;
+    }
+
+    case 'complete':
+      if (braked) return true;
+      // Auto Scaling takes no expiry, so this stands in for the one that a node would check.
+      // safety: a hook is not completed on a stale look
+      if (lasted(situation.now, START_WITHIN_SECONDS * SECOND, ports.clock.now())) return true;
+      // "Ended" is fine too: the SDK may have resent a call that succeeded.
+      await ports.fleet.complete(action.hook, action.result);
+      heartbeats.ended(action.hook);
+      break;
+    case 'cancel-refresh':
+      for (const group of action.groups) await ports.fleet.cancelRefresh(group);
+  }
+  recordDone(later(), decision);
+  await ledger.save();
+  return true;
+}
+
+/** An alarm's text is fixed, so the live reason goes to the topic from here. */
+async function notifyIfStalled({ telemetry }: Ports, { memory, config, now }: Situation): Promise<void> {
+  const { stall, wait } = memory;
+  if (!stall || !wait || !lasted(stall.since, config.stallMinutes * MINUTE, now)) return;
+  const { notified } = stall;
+  if (notified && (notified.code === wait.code || !lasted(notified.at, NOTIFY_AT_MOST_EVERY, now))) return;
+
+  const lines = [
+    `Instance: ${wait.instanceId ?? 'none'}`,
+    `No progress for ${duration(now - stall.since)}.`,
+    `Reason (${wait.code}): ${wait.message}`,
+    `What to do: ${REASONS[wait.code as ReasonCode]}`,
+    `See docs/runbook.md#${wait.code}`,
+  ];
+  try {
+    await telemetry.notify(`Handover stalled: ${wait.code}`, lines.join('\n'));
+    stall.notified = { code: wait.code, at: now };
+  } catch (error) {
+    telemetry.log('warn', 'The stall could not be published, and is tried again.', {
+      error: messageOf(error),
+    });
+  }
+}

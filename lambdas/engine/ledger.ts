@@ -1,0 +1,51 @@
+import type { Config } from '../core/config';
+import type { Control } from '../core/control';
+import type { JournalEntry } from '../core/journal';
+import type { Memory } from '../core/memory';
+import type { Lease, Ports } from '../core/ports';
+import { SECOND } from '../core/time';
+
+/** The memory and the journal, for the holder of the lease. If a save throws, the run is over. */
+export class Ledger {
+  memory: Memory;
+  control: Control;
+
+  constructor(
+    private readonly ports: Ports,
+    private readonly config: Config,
+    private readonly lease: Lease,
+  ) {
+    ({ memory: this.memory, control: this.control } = lease.stored);
+  }
+
+  /** When this returns, the memory is stored, its entries are in the journal, and the lease was ours. */
+  async save(): Promise<void> {
+    const { clock, store } = this.ports;
+    this.control = await this.lease.save(this.memory, clock.now() + this.config.leaseSeconds * SECOND);
+    const entries = this.memory.outbox;
+    if (entries.length === 0) return;
+    await store.append(entries);
+    for (const entry of entries) this.announce(entry);
+    this.memory.outbox = [];
+  }
+
+  /** Keeps the lease while a slow call is out, or two runs could take it from each other for ever. */
+  async during<T>(call: Promise<T>): Promise<T> {
+    const ended = call.then(
+      () => true,
+      () => true,
+    );
+    const renewal = () => this.ports.clock.sleep((this.config.leaseSeconds * SECOND) / 3);
+    while (!(await Promise.race([ended, renewal()]))) await this.save();
+    return call;
+  }
+
+  private announce({ message, ...fields }: JournalEntry): void {
+    const { telemetry } = this.ports;
+    const lost = fields.code === 'hook-lost' || fields.code === 'abandoned';
+    const abandoned = fields.code === 'join-abandoned';
+    telemetry.log(lost || abandoned ? 'error' : 'info', message, fields);
+    if (lost) telemetry.metrics({ HooksLost: 1 });
+    if (abandoned) telemetry.metrics({ JoinsAbandoned: 1 });
+  }
+}
