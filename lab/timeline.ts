@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Happening } from './aws/auto-scaling';
 import type { NodeEvent } from './nodes/types';
 
@@ -55,24 +56,25 @@ export class Timeline {
   }
 
   /** The first event that fits, from `since` on, whether it has happened yet or not. */
-  waitFor<T extends LabEvent['type']>(
+  async waitFor<T extends LabEvent['type']>(
     type: T,
     fits: (event: EventOf<T>) => boolean = () => true,
-    { seconds = 60, since = 0 } = {},
+    { seconds = 60, since = 0, signal }: { seconds?: number; since?: number; signal?: AbortSignal } = {},
   ): Promise<EventOf<T>> {
     const past = this.of(type).find((event) => event.at >= since && fits(event));
-    if (past) return Promise.resolve(past);
-    return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => {
-        unsubscribe();
-        reject(new Error(`No ${type} event within ${seconds} s fitted ${fits.toString()}`));
-      }, seconds * 1000);
-      const unsubscribe = this.subscribe((event) => {
-        if (event.type !== type || !fits(event as EventOf<T>)) return;
-        clearTimeout(timer);
-        unsubscribe();
-        resolve(event as EventOf<T>);
-      });
+    if (past) return past;
+    const over = new AbortController();
+    const late = sleep(seconds * 1000, undefined, {
+      signal: AbortSignal.any([over.signal, signal ?? over.signal]),
     });
+    const found = new Promise<EventOf<T>>((resolve) => {
+      const unsubscribe = this.subscribe((event) => {
+        if (event.type === type && fits(event as EventOf<T>)) resolve(event as EventOf<T>);
+      });
+      over.signal.addEventListener('abort', unsubscribe);
+    });
+    const event = await Promise.race([found, late]).finally(() => over.abort());
+    if (!event) throw new Error(`No ${type} event within ${seconds} s fitted ${fits.toString()}`);
+    return event;
   }
 }

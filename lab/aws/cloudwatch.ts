@@ -50,6 +50,7 @@ const embeddedSchema = z.object({
 export interface Alarm extends z.infer<typeof alarmSchema> {
   state: EventOf<'alarm'>['state'];
   createdAt: number;
+  mayPublish(topicArn: string): boolean;
 }
 
 const KEPT_POINTS = 2000;
@@ -91,12 +92,13 @@ export class CloudWatch {
     }
   }
 
-  putAlarm(name: string, definition: z.infer<typeof alarmSchema>): void {
+  putAlarm(name: string, definition: z.infer<typeof alarmSchema>, mayPublish: Alarm['mayPublish']): void {
     this.alarms.set(name, {
       state: 'INSUFFICIENT_DATA',
       createdAt: Date.now(),
       ...this.alarms.get(name),
       ...definition,
+      mayPublish,
     });
   }
 
@@ -107,7 +109,9 @@ export class CloudWatch {
       alarm.state = state;
       this.timeline.record({ type: 'alarm', name, metric: alarm.MetricName, state });
       if (state !== 'ALARM') continue;
-      for (const topic of alarm.AlarmActions) this.publish(topic, `ALARM: "${name}"`, alarm.AlarmDescription);
+      for (const topic of alarm.AlarmActions) {
+        if (alarm.mayPublish(topic)) this.publish(topic, `ALARM: "${name}"`, alarm.AlarmDescription);
+      }
     }
   }
 

@@ -89,6 +89,17 @@ export async function startAws(options: AwsOptions = {}) {
   timers.every(TICK_MILLISECONDS, () => autoScaling.tick());
   timers.every(minuteMilliseconds / 4, () => cloudWatch.evaluate());
 
+  let stopped: Promise<void> | undefined;
+  async function stop(): Promise<void> {
+    timers.stop();
+    await Promise.all([
+      ...[...functions.values()].map((lambda) => lambda.delete()),
+      ...[...ssm.agents.keys()].map((instanceId) => ssm.detach(instanceId)),
+      wire.close(),
+    ]);
+    await dynamoDb.stop();
+  }
+
   return {
     endpoint,
     region: REGION,
@@ -128,15 +139,7 @@ export async function startAws(options: AwsOptions = {}) {
       autoScaling.tick();
     },
 
-    async stop(): Promise<void> {
-      timers.stop();
-      await Promise.all([
-        ...[...functions.values()].map((lambda) => lambda.delete()),
-        ...[...ssm.agents.keys()].map((instanceId) => ssm.detach(instanceId)),
-        wire.close(),
-      ]);
-      await dynamoDb.stop();
-    },
+    stop: () => (stopped ??= stop()),
   };
 }
 

@@ -1,7 +1,7 @@
 /** Timers that end together, so that nothing fires once the lab has stopped. */
 export class Timers {
   private readonly pending = new Set<NodeJS.Timeout>();
-  private stopped = false;
+  stopped = false;
 
   /** Returns the function that cancels it, as does `every`. */
   after(milliseconds: number, work: () => void): () => void {

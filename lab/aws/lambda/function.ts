@@ -69,7 +69,7 @@ export class LambdaFunction {
 
   async invoke(event: unknown, requestId: string = randomUUID()): Promise<Outcome> {
     const { settings } = this;
-    if (this.deleted)
+    if (this.deleted || this.platform.timers.stopped)
       throw new AwsError('ResourceNotFoundException', `Function not found: ${settings.name}`, 404);
     if (this.busy.size >= (settings.reservedConcurrency ?? Infinity)) {
       this.count('Throttles', 1);
@@ -102,7 +102,7 @@ export class LambdaFunction {
 
   private pump(): void {
     const limit = Math.min(PARALLEL_EVENTS, this.settings.reservedConcurrency ?? Infinity);
-    while (!this.deleted && this.busy.size < limit) {
+    while (!this.deleted && !this.platform.timers.stopped && this.busy.size < limit) {
       const next = this.queue.shift();
       if (!next) return;
       const { event, attempt, requestId } = next;

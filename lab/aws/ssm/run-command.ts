@@ -66,8 +66,10 @@ export class RunCommand {
   }
 
   /** Starts an agent. The instance need not be one of Auto Scaling's. */
-  attach(instanceId: string, host: AgentHost): void {
-    this.agents.set(instanceId, new Agent(instanceId, host));
+  attach(instanceId: string, host: AgentHost): Agent {
+    const agent = new Agent(instanceId, host);
+    this.agents.set(instanceId, agent);
+    return agent;
   }
 
   async detach(instanceId: string): Promise<void> {

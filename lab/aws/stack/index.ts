@@ -1,0 +1,175 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import type { Aws } from '..';
+import { ACCOUNT, REGION } from '../account';
+import { stackId } from '../services/cloudformation';
+import { customResource } from './custom-resource';
+import { type Kind, KINDS, type Resource, type Site } from './resources';
+import { type Lookup, resolve, type Template, templateSchema } from './template';
+
+/** CloudFormation, for a template that the CDK has synthesized. It does not roll back. */
+export class Stack {
+  outputs: Record<string, string> = {};
+  /** In the order of their dependencies. */
+  private resources = new Map<string, Resource>();
+  private directory = '';
+  private readonly custom: Kind;
+
+  constructor(
+    private readonly aws: Aws,
+    readonly name: string,
+  ) {
+    this.custom = customResource(name);
+  }
+
+  /** Creates or updates the stack from a cloud assembly. */
+  async deploy(directory: string): Promise<void> {
+    const file = join(directory, `${this.name}.template.json`);
+    const { resources, outputs } = this.plan(templateSchema.parse(JSON.parse(readFileSync(file, 'utf8'))));
+    const before = new Map(this.resources);
+    const verb = before.size > 0 ? 'UPDATE' : 'CREATE';
+    this.directory = directory;
+    this.outputs = outputs;
+    this.setStatus(`${verb}_IN_PROGRESS`);
+
+    for (const [id, resource] of resources) {
+      const previous = before.get(id);
+      const kept = previous && !this.isReplaced(previous, resource) ? previous : undefined;
+      if (kept) before.delete(id);
+      if (kept && isDeepStrictEqual(kept.properties, resource.properties)) {
+        resource.properties = kept.properties;
+        continue;
+      }
+      try {
+        await this.kindOf(resource.type).apply?.(resource, this.site(), kept);
+      } catch (error) {
+        throw this.failure(`${verb}_FAILED`, [describe(resource, error)]);
+      }
+      this.resources.set(id, resource);
+    }
+    this.resources = resources;
+    // As in CloudFormation's clean-up, a resource that will not go does not fail the update.
+    await this.remove([...before.values()]);
+    this.setStatus(`${verb}_COMPLETE`);
+  }
+
+  /** Throws if a resource refuses to go. Whatever that one does not depend on is deleted all the same. */
+  async delete(): Promise<void> {
+    this.setStatus('DELETE_IN_PROGRESS');
+    const problems = await this.remove([...this.resources.values()]);
+    if (problems.length > 0) throw this.failure('DELETE_FAILED', problems);
+    this.setStatus('DELETE_COMPLETE');
+    this.aws.stacks.delete(this.name);
+  }
+
+  private async remove(resources: Resource[]): Promise<string[]> {
+    const needed = new Set<string>();
+    const problems: string[] = [];
+    for (const resource of resources.reverse()) {
+      try {
+        if (!needed.has(resource.id)) {
+          if (!resource.retained) await this.kindOf(resource.type).remove?.(resource, this.site());
+          if (this.resources.get(resource.id) === resource) this.resources.delete(resource.id);
+          continue;
+        }
+      } catch (error) {
+        problems.push(describe(resource, error));
+      }
+      for (const id of resource.dependencies) needed.add(id);
+    }
+    return problems;
+  }
+
+  /** Names are known in advance, so the whole template can be resolved before anything is made. */
+  private plan(template: Template) {
+    const resources = new Map<string, Resource>();
+    const pseudo: Record<string, string> = {
+      'AWS::AccountId': ACCOUNT,
+      'AWS::Partition': 'aws',
+      'AWS::Region': REGION,
+      'AWS::StackId': stackId(this.name),
+      'AWS::StackName': this.name,
+      'AWS::URLSuffix': 'amazonaws.com',
+    };
+
+    const lookupFor =
+      (dependencies: Set<string>, path: string[]): Lookup =>
+      (id, attribute) => {
+        if (pseudo[id]) return pseudo[id];
+        dependencies.add(id);
+        const { type, name } = visit(id, path);
+        const kind = this.kindOf(type);
+        if (attribute === undefined) return kind.ref?.(name) ?? name;
+        if (attribute === 'Arn' && kind.arn) return kind.arn(name);
+        if (attribute === 'GroupId' || attribute === 'TopicName') return name;
+        throw new Error(`The lab's CloudFormation does not know the attribute ${attribute} of ${type}`);
+      };
+
+    const visit = (id: string, path: string[]): Resource => {
+      const known = resources.get(id);
+      if (known) return known;
+      const declared = template.Resources[id];
+      if (!declared) throw new Error(`Unresolved resource dependency ${id}`);
+      if (path.includes(id)) throw new Error(`Circular dependency between resources: ${path.join(', ')}`);
+      const dependencies = new Set<string>();
+      const lookup = lookupFor(dependencies, [...path, id]);
+      for (const other of declared.DependsOn) lookup(other);
+      const properties = resolve(declared.Properties, lookup) as Record<string, unknown>;
+      const given = properties[this.kindOf(declared.Type).nameKey ?? ''];
+      const name = typeof given === 'string' ? given : `${this.name}-${id}`;
+      const retained = declared.DeletionPolicy === 'Retain';
+      const resource = { id, type: declared.Type, name, properties, dependencies, retained };
+      resources.set(id, resource);
+      return resource;
+    };
+
+    for (const id of Object.keys(template.Resources)) visit(id, []);
+    const outputs = Object.entries(template.Outputs).map(
+      ([key, { Value }]) => [key, String(resolve(Value, lookupFor(new Set(), [])))] as const,
+    );
+    return { resources, outputs: Object.fromEntries(outputs) };
+  }
+
+  private kindOf(type: string): Kind {
+    const kind = type.startsWith('Custom::') ? this.custom : KINDS[type];
+    if (!kind) throw new Error(`The lab's CloudFormation does not know the resource type ${type}`);
+    return kind;
+  }
+
+  private isReplaced(previous: Resource, resource: Resource): boolean {
+    const { replacedBy = [] } = this.kindOf(resource.type);
+    return (
+      previous.name !== resource.name ||
+      replacedBy.some((key) => previous.properties[key] !== resource.properties[key])
+    );
+  }
+
+  private site(): Site {
+    return {
+      aws: this.aws,
+      directory: this.directory,
+      all: (type) =>
+        [...this.resources.values()].filter((one) => one.type === type).map((one) => one.properties),
+      // The output `AuditFunction` gives the label `audit`.
+      labelOf: (name) => {
+        const key = Object.keys(this.outputs).find((output) => this.outputs[output] === name);
+        return key?.replace(/Function$/, '').toLowerCase() ?? name;
+      },
+    };
+  }
+
+  private setStatus(status: string, reason?: string): void {
+    this.aws.stacks.set(this.name, { status, outputs: this.outputs });
+    this.aws.timeline.record({ type: 'stack', name: this.name, status, reason });
+  }
+
+  private failure(status: string, problems: string[]): Error {
+    this.setStatus(status, problems.join('\n'));
+    return new Error(`${this.name} is ${status}: ${problems.join('\n')}`);
+  }
+}
+
+const describe = ({ id }: Resource, error: unknown) =>
+  `${id}: ${error instanceof z.ZodError ? z.prettifyError(error) : (error as Error).message}`;

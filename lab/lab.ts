@@ -1,0 +1,173 @@
+import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { type Aws, startAws } from './aws';
+import { arn } from './aws/account';
+import type { LambdaFunction } from './aws/lambda/function';
+import { hostsOf, startRival } from './hosts';
+import { type NodeEntry, type Nodes, startNodes } from './nodes';
+import { type ConfigChanges, groupsOf, type LabOptions } from './options';
+import { Product } from './product';
+import { Timeline } from './timeline';
+
+export type { LabOptions };
+
+/** The state file. */
+export interface LabState {
+  endpoint: string;
+  region: string;
+  groups: string[];
+  config: string;
+  tls: { ca: string; cert: string; key: string };
+  apiserverToken?: string;
+  nodes: Omit<NodeEntry, 'etcd'>[];
+}
+
+export interface Lab {
+  aws: Aws;
+  nodes: Nodes;
+  timeline: Timeline;
+  /** The groups that it started with. */
+  groups: string[];
+  /** The variables that point an AWS client, or the product's command, at this lab. */
+  environment: Record<string, string>;
+  /** The nodes' folders and logs, the config and the cloud assembly. Removed by `stop`. */
+  directory: string;
+  state(): LabState;
+  /** The stack's. */
+  outputs(): Record<string, string>;
+  lambda(label: 'reconcile' | 'audit'): LambdaFunction;
+  /** Updates the stack with these further changes to the config, or creates it if there is none. */
+  redeploy(changes?: ConfigChanges): Promise<void>;
+  /** Throws, with the reason, if the stack refuses. */
+  deleteStack(): Promise<void>;
+  /** Resolves when every process of the lab has ended. Harmless to repeat. */
+  stop(): Promise<void>;
+}
+
+const TARGET_GROUP = arn('elasticloadbalancing', 'targetgroup/control-plane/0123456789abcdef');
+
+/** Resolves once the cluster is healthy and the product has seen it. A start that fails leaves nothing behind. */
+export async function startLab(options: LabOptions = {}): Promise<Lab> {
+  const { timeline = new Timeline(), handover = true, stateFile } = options;
+  const groups = groupsOf(options);
+  const names = groups.map(({ name }) => name);
+  const founders = groups.reduce((sum, { desired }) => sum + desired, 0);
+  if (stateFile) {
+    mkdirSync(dirname(stateFile), { recursive: true });
+    rmSync(stateFile, { force: true });
+  }
+
+  const directory = mkdtempSync(join(tmpdir(), 'etcd-handover-lab-'));
+  const ending = new AbortController();
+  const { signal } = ending;
+  const parts: { stop(): Promise<unknown> }[] = [];
+  const halt = () => {
+    ending.abort(new Error('The lab was stopped'));
+    return Promise.all(parts.map((part) => part.stop()));
+  };
+  const giveUp = () => void halt();
+  const stop = async () => {
+    await halt();
+    rmSync(directory, { recursive: true, force: true, maxRetries: 5 });
+  };
+  /** A stop waits for it, however it ends. */
+  const tracked = (work: Promise<void>) => {
+    const settled = work.catch(() => undefined);
+    parts.push({ stop: () => settled });
+    return work;
+  };
+
+  try {
+    options.signal?.throwIfAborted();
+    options.signal?.addEventListener('abort', giveUp);
+    const nodes: Nodes = await startNodes({
+      ...options,
+      directory,
+      founders,
+      inService: (id) => aws.autoScaling.instances.get(id)?.state === 'InService',
+      onEvent: (event) => timeline.record({ type: 'node', ...event }),
+    });
+    parts.push(nodes);
+    const aws: Aws = await startAws({ ...options, timeline, hosts: hostsOf(nodes, () => aws) });
+    parts.unshift(aws);
+    signal.throwIfAborted();
+
+    const product = new Product({ aws, nodes, directory, groups: names, signal }, options.config ?? {});
+    for (const group of groups) {
+      aws.autoScaling.createGroup({ targetGroupArns: options.balancer ? [TARGET_GROUP] : [], ...group });
+    }
+    if (options.rival) startRival(aws);
+    const inService = [...aws.autoScaling.instances.keys()].map((id) =>
+      timeline.waitFor('instance', (event) => event.instanceId === id && event.state === 'InService', {
+        signal,
+      }),
+    );
+    await Promise.all([
+      handover && tracked(product.synthesize()),
+      founders > 0 && nodes.waitUntilHealthy(founders),
+      ...inService,
+    ]);
+
+    if (handover) await tracked(product.deploy());
+    if (handover && founders > 0) {
+      await product.waitUntilSeen(founders).catch((error: Error) => {
+        if (!options.onUnseen || signal.aborted) throw error;
+        options.onUnseen(error.message);
+      });
+    }
+    signal.throwIfAborted();
+
+    const state = () => stateOf(aws, nodes, names, product.configFile);
+    if (stateFile) keepStateFile(stateFile, state, timeline, signal);
+    return {
+      aws,
+      nodes,
+      timeline,
+      groups: names,
+      environment: aws.environment,
+      directory,
+      state,
+      outputs: () => product.outputs,
+      lambda: (label) => product.lambda(label),
+      redeploy: (changes = {}) => tracked(product.redeploy(changes)),
+      deleteStack: () => tracked(product.delete()),
+      stop,
+    };
+  } catch (error) {
+    await stop();
+    throw error;
+  } finally {
+    options.signal?.removeEventListener('abort', giveUp);
+  }
+}
+
+const stateOf = ({ endpoint, region }: Aws, nodes: Nodes, groups: string[], config: string): LabState => ({
+  endpoint,
+  region,
+  groups,
+  config,
+  tls: { ca: nodes.tls.ca, cert: nodes.tls.cert, key: nodes.tls.key },
+  apiserverToken: nodes.apiserverToken,
+  nodes: nodes.list().map(({ instanceId, group, clientUrl, etcdPid, apiserverUrl }) => ({
+    instanceId,
+    group,
+    clientUrl,
+    etcdPid,
+    apiserverUrl,
+  })),
+});
+
+function keepStateFile(file: string, state: () => LabState, timeline: Timeline, signal: AbortSignal): void {
+  let written = '';
+  const write = () => {
+    const text = `${JSON.stringify(state(), null, 2)}\n`;
+    if (text === written || signal.aborted) return;
+    const draft = `${file}.${process.pid}.tmp`;
+    writeFileSync(draft, text, { mode: 0o600 });
+    renameSync(draft, file);
+    written = text;
+  };
+  write();
+  timeline.subscribe((event) => event.type === 'node' && write());
+}

@@ -1,0 +1,39 @@
+import { once } from 'node:events';
+import { CommanderError } from 'commander';
+import { ConfigError } from '../lambdas/core/config';
+import { parseFlags } from './flags';
+import { startLab } from './lab';
+import { narrate } from './narrate';
+import { Timeline } from './timeline';
+
+const say = (line: string) => console.log(`${new Date().toISOString().slice(11, 23)} ${line}`);
+
+async function main(signal: AbortSignal): Promise<void> {
+  const options = parseFlags(process.argv.slice(2));
+  const timeline = new Timeline();
+  timeline.subscribe((event) => {
+    const line = narrate(event);
+    if (line) say(line);
+  });
+  // A config that was changed may be wrong on purpose, to see what the product makes of it.
+  const lab = await startLab({ ...options, timeline, signal, onUnseen: options.config && say });
+  say(`Ready at ${lab.aws.endpoint}, state in ${options.stateFile}. Ctrl-C stops the lab.`);
+  if (!signal.aborted) await once(signal, 'abort');
+  await lab.stop();
+}
+
+const interrupt = new AbortController();
+// npm passes on a signal that the terminal has also sent, so a second one must not cut the clean-up short.
+for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupt.abort());
+// A reader that has gone away is no reason to die.
+process.stdout.on('error', () => undefined);
+
+main(interrupt.signal).catch((error: unknown) => {
+  if (interrupt.signal.aborted) return;
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+    return;
+  }
+  console.error(`error: ${(error as Error).message}`);
+  process.exitCode = error instanceof ConfigError ? 2 : 1;
+});
