@@ -61,6 +61,7 @@ export class ApiServer {
       '--service-cluster-ip-range=10.96.0.0/12',
     ];
     this.pod = new StaticPod(machine.path(PATHS.apiServerManifest), {
+      image: 'lab/kube-apiserver',
       start: () => machine.site.processes.start(settings.binary, flags, machine.logFile('kube-apiserver')),
       onStart: () => machine.emit('apiserver-started', 'API server started'),
       onExit: () => machine.emit('apiserver-stopped', 'API server stopped'),

@@ -1,21 +1,28 @@
 import { rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { etcdBinary } from '../programs';
+import { etcdBinary, versionOf } from '../programs';
 import { serveCommands, type Commands } from './commands';
 import { productConfig } from './layout';
 import { Machine, nodeName, type Disk } from './machine';
-import type { Member } from './member';
+import type { EtcdProgram, Member } from './member';
 import { createSite, type Site } from './site';
-import type { Behaviour, Host, NodeEntry, Nodes, NodesOptions } from './types';
+import type { Behaviour, Host, NodeEntry, Nodes, NodesOptions, PowerOff } from './types';
 import { retry } from './wait';
 
 export type * from './types';
 
 /** The machines behind the lab's instances: real etcd, real API servers, and the kubelet's part. */
 export async function startNodes(options: NodesOptions): Promise<Nodes> {
-  const binary = await etcdBinary(options.etcdVersion);
+  const etcd = await etcdProgram(options.etcdVersion);
   const site = await createSite({ ...options, directory: resolve(options.directory) });
-  return new Rack(site, binary, options.join === 'command' ? await serveCommands() : undefined);
+  return new Rack(site, etcd, options.join === 'command' ? await serveCommands() : undefined);
+}
+
+const erase = (folder: string) => rmSync(folder, { recursive: true, force: true });
+
+async function etcdProgram(version: string | undefined): Promise<EtcdProgram> {
+  const binary = await etcdBinary(version);
+  return { binary, version: await versionOf(binary) };
 }
 
 class Rack implements Nodes {
@@ -24,6 +31,8 @@ class Rack implements Nodes {
   readonly productConfig;
 
   private readonly machines = new Map<string, Machine>();
+  /** Powered off, but not terminated. */
+  private readonly resting = new Map<string, Machine>();
   private readonly volumes = new Map<string, Disk>();
   private readonly shutdowns = new Map<string, Promise<void>>();
   private readonly planned: Behaviour[] = [];
@@ -32,7 +41,7 @@ class Rack implements Nodes {
 
   constructor(
     private readonly site: Site,
-    private binary: string,
+    private etcd: EtcdProgram,
     private readonly commands: Commands | undefined,
   ) {
     this.tls = site.tls;
@@ -42,7 +51,10 @@ class Rack implements Nodes {
 
   powerOn({ instanceId, group }: { instanceId: string; group: string }): Host {
     const { options, network } = this.site;
-    const address = network.takeAddress();
+    const earlier = this.resting.get(instanceId);
+    this.resting.delete(instanceId);
+    this.shutdowns.delete(instanceId);
+    const address = earlier?.address ?? network.takeAddress();
     const founder = ++this.launches <= options.founders;
     const machine = new Machine(this.site, {
       instanceId,
@@ -51,8 +63,8 @@ class Rack implements Nodes {
       disk:
         options.identity === 'keep'
           ? this.volumeOf(group)
-          : this.disk(instanceId, nodeName(address), address),
-      etcdBinary: this.binary,
+          : (earlier?.disk ?? this.disk(instanceId, nodeName(address), address)),
+      etcd: this.etcd,
       behaviour: (!founder && this.planned.shift()) || {},
       sponsors: (cluster) =>
         this.members(cluster).filter((member) => member.established && member.pod.running),
@@ -74,9 +86,10 @@ class Rack implements Nodes {
     return this.machines.get(instanceId);
   }
 
-  async powerOff(instanceId: string): Promise<void> {
+  async powerOff(instanceId: string, how: PowerOff = 'terminate'): Promise<void> {
     const machine = this.machines.get(instanceId);
-    if (machine && !this.shutdowns.has(instanceId)) this.shutdowns.set(instanceId, this.shutDown(machine));
+    if (machine && !this.shutdowns.has(instanceId))
+      this.shutdowns.set(instanceId, this.shutDown(machine, how));
     await this.shutdowns.get(instanceId);
   }
 
@@ -107,7 +120,7 @@ class Rack implements Nodes {
   }
 
   async useEtcdVersion(version: string): Promise<void> {
-    this.binary = await etcdBinary(version);
+    this.etcd = await etcdProgram(version);
   }
 
   signalEtcd(instanceId: string, signal: NodeJS.Signals, cluster?: string): void {
@@ -134,12 +147,17 @@ class Rack implements Nodes {
     return volume;
   }
 
-  private async shutDown(machine: Machine): Promise<void> {
+  private async shutDown(machine: Machine, how: PowerOff): Promise<void> {
     const { options, network } = this.site;
     await machine.shutDown(options.shutdown === 'graceful');
     this.machines.delete(machine.instanceId);
-    network.releaseAddress(machine.address);
-    if (options.identity !== 'keep') rmSync(machine.disk.directory, { recursive: true, force: true });
+    if (how === 'terminate') network.releaseAddress(machine.address);
+    else this.resting.set(machine.instanceId, machine);
+    if (how === 'new-root') for (const folder of ['etc', 'var/lib']) erase(machine.path(folder));
+    if (how !== 'stop' && options.identity !== 'keep') {
+      erase(machine.disk.directory);
+      machine.disk.clusters.clear();
+    }
     machine.emit('powered-off', 'powered off');
   }
 

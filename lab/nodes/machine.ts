@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiServer } from './api-server';
 import { Join } from './join';
 import { PATHS } from './layout';
-import { Member } from './member';
+import { Member, type EtcdProgram } from './member';
 import type { TlsFiles } from './pki';
 import type { Site } from './site';
 import type { Behaviour, Host, NodeEntry, NodeEvent } from './types';
@@ -25,7 +25,7 @@ export interface Blueprint {
   group: string;
   address: string;
   disk: Disk;
-  etcdBinary: string;
+  etcd: EtcdProgram;
   behaviour: Behaviour;
   /** The members of that cluster through which one can join. */
   sponsors(cluster: string): Member[];
@@ -73,7 +73,7 @@ export class Machine implements Host {
     copyFileSync(site.authority.ca, this.path(PATHS.ca));
     mkdirSync(this.path(PATHS.logs), { recursive: true });
 
-    this.members = site.clusters.map((ports) => new Member(this, ports, blueprint.etcdBinary));
+    this.members = site.clusters.map((ports) => new Member(this, ports, blueprint.etcd));
     this.apiServer = site.apiServer && new ApiServer(this, site.apiServer, this.members[0]!.clientUrl);
   }
 
@@ -105,7 +105,10 @@ export class Machine implements Host {
       await this.booted;
       if (first) this.found([this]);
       else if (fault === 'own-cluster') this.members.forEach((member) => member.foundAnotherCluster());
-      else if (fault !== 'never-joins' && this.site.options.join !== 'command') {
+      else if (
+        fault !== 'never-joins' &&
+        (this.site.options.join !== 'command' || this.disk.clusters.size > 0)
+      ) {
         await this.join(BOOT_PATIENCE_SECONDS, signal, fault === 'learner-only');
       }
     });

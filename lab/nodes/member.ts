@@ -6,6 +6,11 @@ import type { Machine } from './machine';
 import type { ClusterPorts } from './site';
 import { StaticPod } from './static-pod';
 
+export interface EtcdProgram {
+  binary: string;
+  version: string | undefined;
+}
+
 export interface Peer {
   name: string;
   peerUrl: string;
@@ -27,7 +32,7 @@ export class Member implements Peer {
   constructor(
     readonly machine: Machine,
     ports: ClusterPorts,
-    binary: string,
+    { binary, version }: EtcdProgram,
   ) {
     const { site, disk } = machine;
     this.cluster = ports.name;
@@ -40,6 +45,7 @@ export class Member implements Peer {
     // etcd 3.4 starts on no other architecture without this.
     const env: Record<string, string> = process.arch === 'x64' ? {} : { ETCD_UNSUPPORTED_ARCH: process.arch };
     this.pod = new StaticPod(machine.path(PATHS.etcdManifest(ports.name)), {
+      image: `lab/etcd:${version}-0`,
       start: () => site.processes.start(binary, this.flags(), this.logFile, env),
       onStart: () => machine.emit('etcd-started', 'etcd started', this.cluster),
       onExit: ({ code, signal }) => {

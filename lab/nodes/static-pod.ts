@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, extname } from 'node:path';
+import { stringify } from 'yaml';
 import { terminate, type Daemon, type Exit } from './processes';
 
 const SYNC_MS = 100;
@@ -8,6 +9,7 @@ const FIRST_BACKOFF_MS = 500;
 const LAST_BACKOFF_MS = 10_000;
 
 export interface Container {
+  image: string;
   start(): Daemon;
   onStart(): void;
   onExit(exit: Exit): void;
@@ -39,7 +41,8 @@ export class StaticPod {
   create(): void {
     const name = basename(this.manifest, extname(this.manifest));
     mkdirSync(dirname(this.manifest), { recursive: true });
-    writeFileSync(this.manifest, `apiVersion: v1\nkind: Pod\nmetadata:\n  name: ${name}\n`);
+    const spec = { containers: [{ name, image: this.container.image }] };
+    writeFileSync(this.manifest, stringify({ apiVersion: 'v1', kind: 'Pod', metadata: { name }, spec }));
     this.notBefore = 0;
     this.timer ??= setInterval(() => this.sync(), SYNC_MS);
     this.sync();

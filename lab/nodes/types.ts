@@ -92,6 +92,8 @@ export interface NodeEntry {
   etcd: Record<string, EtcdEntry>;
 }
 
+export type PowerOff = 'terminate' | 'stop' | 'new-root';
+
 export interface Nodes {
   /** A client's files for every etcd. `ca` also verifies the API servers. */
   readonly tls: TlsFiles;
@@ -104,8 +106,11 @@ export interface Nodes {
   powerOn(instance: { instanceId: string; group: string }): Host;
   /** Undefined once it is powered off. */
   host(instanceId: string): Host | undefined;
-  /** Resolves when its processes have ended. Harmless to repeat. */
-  powerOff(instanceId: string): Promise<void>;
+  /**
+   * Resolves when its processes have ended. Harmless to repeat. Unless it is terminated, the instance can be
+   * powered on again at the same address: after `stop` with its files, after `new-root` without them.
+   */
+  powerOff(instanceId: string, how?: PowerOff): Promise<void>;
   list(): NodeEntry[];
   /** Until every cluster has just `voters` members, all serving reads, and their API servers are ready. */
   waitUntilHealthy(voters: number, seconds?: number): Promise<void>;

@@ -65,11 +65,13 @@ export async function etcdBinary(version?: string): Promise<string> {
   return provide({ command: 'etcd', folder: `etcd-${version}`, version, sources });
 }
 
-async function fits(path: string, version: string | undefined): Promise<boolean> {
-  if (version === undefined) return true;
+export async function versionOf(path: string): Promise<string | undefined> {
   const printed = await promisify(execFile)(path, ['--version'], { timeout: 30_000 }).catch(() => undefined);
-  const found = /\d+\.\d+\.\d+/.exec(printed?.stdout ?? '')?.[0];
-  return `${found}.`.startsWith(`${version}.`);
+  return /\d+\.\d+\.\d+/.exec(printed?.stdout ?? '')?.[0];
+}
+
+async function fits(path: string, version: string | undefined): Promise<boolean> {
+  return version === undefined || `${await versionOf(path)}.`.startsWith(`${version}.`);
 }
 
 async function provide({ command, folder, sources, version }: Recipe): Promise<string> {

@@ -75,6 +75,16 @@ test('with keep, the next instance becomes the same member once the old one has 
   expect((await clients.read(urlOf('i-2'), 5000)).member_id).toBe(before.member_id);
 });
 
+test('a stopped instance comes back at its address, as the same member', async () => {
+  await start({ founders: 1 });
+  const url = urlOf('i-1');
+  const before = await clients.read(url, 5000);
+  await nodes.powerOff('i-1', 'stop');
+  nodes.powerOn({ instanceId: 'i-1', group: 'group-1' });
+  await nodes.waitUntilHealthy(1);
+  expect((await clients.read(url, 5000)).member_id).toBe(before.member_id);
+});
+
 test('a failed join command leaves a learner, and works again only after a reset', async () => {
   await start({ founders: 1, join: 'command' });
   const { joinCommand, resetCommand } = nodes.productConfig;
