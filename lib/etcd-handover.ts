@@ -4,7 +4,15 @@ import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { CfnDocument } from 'aws-cdk-lib/aws-ssm';
-import { Aws, CustomResource, Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib/core';
+import {
+  Aws,
+  CfnOutput,
+  CustomResource,
+  Duration,
+  RemovalPolicy,
+  Stack,
+  Validations,
+} from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
 import { createAlarms, type HandoverAlarms } from './alarms';
 import { claim } from './claims';
@@ -117,6 +125,12 @@ export class EtcdHandover extends HandoverMetrics {
     // A topic of the user's in this stack must keep its policy and subscriptions while deletion is refused.
     if (props.alarmTopic && Stack.of(props.alarmTopic) === Stack.of(this))
       guard.node.addDependency(props.alarmTopic);
+
+    // The command line finds the deployment by these.
+    new CfnOutput(this, 'TableName', { value: this.table.tableName });
+    new CfnOutput(this, 'ReconcileFunction', { value: reconcile.function.functionName });
+    new CfnOutput(this, 'AuditFunction', { value: audit.function.functionName });
+    new CfnOutput(this, 'TopicArn', { value: this.topic.topicArn });
 
     Validations.of(this).acknowledge({
       id: 'AwsSolutions-L1',

@@ -1,5 +1,5 @@
-import { CfnOutput, Stack, type StackProps } from 'aws-cdk-lib/core';
-import { Construct } from 'constructs';
+import { Stack, type StackProps } from 'aws-cdk-lib/core';
+import type { Construct } from 'constructs';
 import { stackName } from '../lambdas/core/config';
 import { EtcdHandover } from './etcd-handover';
 import type { EtcdHandoverProps } from './props';
@@ -20,17 +20,7 @@ export class EtcdHandoverStack extends Stack {
         ...stackProps,
       },
     );
-    // The CDK leaves the id "Default" out of logical ids.
+    // The CDK leaves the id "Default" out of logical ids, which gives the outputs their plain keys.
     this.handover = new EtcdHandover(this, 'Default', props);
-
-    const outputs = {
-      TableName: this.handover.table.tableName,
-      ReconcileFunction: this.handover.reconcileFunction.functionName,
-      AuditFunction: this.handover.auditFunction.functionName,
-      TopicArn: this.handover.topic.topicArn,
-    };
-    const holder = new Construct(this, 'Outputs');
-    for (const [key, value] of Object.entries(outputs))
-      new CfnOutput(holder, key, { value }).overrideLogicalId(key);
   }
 }

@@ -36,7 +36,7 @@ class BucketSynthesizer extends cdk.StackSynthesizer {
   addFileAsset({ sourceHash, fileName }: cdk.FileAssetSource): cdk.FileAssetLocation {
     this.assets.set(`${sourceHash}.zip`, fileName!);
     return this.cloudFormationLocationFromFileAsset({
-      bucketName: cdk.Fn.ref('AssetBucket'),
+      bucketName: '${AssetBucket}',
       objectKey: `${KEY_PREFIX}/${sourceHash}.zip`,
     });
   }

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { dependencies, peerDependencies } from '../package.json';
-import { bundleLambdas, ROOT } from './bundle';
+import { bundleLambdas, ROOT } from './bundle-cache';
 
 const dist = join(ROOT, 'dist');
 rmSync(dist, { recursive: true, force: true });

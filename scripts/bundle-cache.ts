@@ -1,10 +1,18 @@
+import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import type { Config } from '../lambdas/core/config';
-import { bundleLambdas, ROOT } from './bundle';
 
+export const ROOT = join(__dirname, '..');
 const KEEP_MILLISECONDS = 24 * 3600 * 1000;
+
+export function bundleLambdas(transport: Config['transport'], directory: string): void {
+  execFileSync(process.execPath, ['--import', 'tsx', 'scripts/bundle.ts', transport, directory], {
+    cwd: ROOT,
+    stdio: 'pipe',
+  });
+}
 
 /** A digest of everything that a bundle is made from. */
 export function sourceDigest(root: string): string {

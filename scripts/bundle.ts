@@ -1,14 +1,24 @@
-import { buildSync } from 'esbuild';
+// Usage: bundle.ts TRANSPORT DIRECTORY. A program of its own, since a synth cannot await esbuild's plugins.
+import { build, type Plugin } from 'esbuild';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Config } from '../lambdas/core/config';
 
-export const ROOT = join(__dirname, '..');
+const ROOT = join(__dirname, '..');
+
+/** zod's messages in some fifty languages, which esbuild cannot shake out, would be a seventh of a bundle. */
+const englishOnly: Plugin = {
+  name: 'zod-english-only',
+  setup(bundle) {
+    bundle.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+    }));
+  },
+};
 
 /** Writes reconcile/ and audit/ into `directory`, each a complete Lambda package with the SDK inside. */
-export function bundleLambdas(transport: Config['transport'], directory: string): void {
+async function bundleLambdas(transport: string, directory: string): Promise<void> {
   const entries = ['reconcile', 'audit'];
-  buildSync({
+  await build({
     absWorkingDir: ROOT,
     entryPoints: entries.map((entry) => ({
       in: `lambdas/handlers/${transport}/${entry}.ts`,
@@ -25,6 +35,7 @@ export function bundleLambdas(transport: Config['transport'], directory: string)
     minify: true,
     // Errors are told apart by their class names, and stack traces stay readable.
     keepNames: true,
+    plugins: [englishOnly],
     logLevel: 'error',
     // etcd3 reads `${__dirname}/../proto/rpc.proto` when it is imported.
     ...(transport === 'direct' && {
@@ -37,3 +48,6 @@ export function bundleLambdas(transport: Config['transport'], directory: string)
     cpSync(join(ROOT, 'node_modules/etcd3/proto'), join(directory, entry, 'proto'), { recursive: true });
   }
 }
+
+const [transport = '', directory = ''] = process.argv.slice(2);
+void bundleLambdas(transport, directory);

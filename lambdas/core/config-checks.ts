@@ -1,4 +1,4 @@
-import type { Config } from './config';
+import type { Config, ConfigInput } from './config';
 import { keyName, quoted, type KeyPath, type Problem } from './config-problems';
 
 /** What only a shell on the node can do. */
@@ -10,9 +10,6 @@ const NEEDS_NODE = [
   'beforeRemoveCommand',
   'apiEndpoint',
 ] as const;
-
-/** Auto Scaling takes no more filters in one call. */
-const MOST_TAGS = 5;
 
 const problem = (path: KeyPath, rest: string): Problem => ({ path, message: `${keyName(path)} ${rest}` });
 
@@ -38,11 +35,10 @@ function* groupProblems({ groups, groupTags, hooks }: Config) {
     return;
   }
   if (groups) yield problem(['groupTags'], 'and groups are both set, but only one may be. Remove the other.');
-  const count = Object.keys(groupTags).length;
-  if (count < 1 || count > MOST_TAGS) {
+  if (Object.keys(groupTags).length === 0) {
     yield problem(
       ['groupTags'],
-      `has ${count} tags, but must have 1 to ${MOST_TAGS}. Give tags that only this cluster's etcd groups have together.`,
+      "is empty, which would select every group in the region. Give tags that only this cluster's etcd groups have.",
     );
   }
   if (hooks !== 'external') {
@@ -54,7 +50,7 @@ function* groupProblems({ groups, groupTags, hooks }: Config) {
   }
 }
 
-function* layoutProblems(config: Config) {
+function* layoutProblems(config: Config, given: ConfigInput) {
   const { clusters, apiServer, preset } = config;
   for (const key of ['name', 'port'] as const) {
     yield* repeats(
@@ -63,6 +59,14 @@ function* layoutProblems(config: Config) {
     );
   }
   for (const [index, cluster] of clusters.entries()) {
+    const own = given.clusters?.[index];
+    if (cluster.scheme === 'http' && !own?.scheme && (own?.ca ?? own?.cert ?? own?.key)) {
+      yield problem(
+        ['clusters', index],
+        `(${cluster.name}) has certificates, but the ${preset} preset's scheme is http, so they would go unused. ` +
+          'Set scheme: https, or remove them.',
+      );
+    }
     const missing = (['ca', 'cert', 'key'] as const).filter((file) => !cluster[file]);
     if (config.transport !== 'ssm' || cluster.scheme !== 'https' || missing.length === 0) continue;
     yield problem(
@@ -98,6 +102,14 @@ function* transportProblems(config: Config) {
     yield problem(
       [key],
       `needs a shell on the node, which transport: direct does not have. Remove ${key}, or use transport: ssm.`,
+    );
+  }
+  const optional = config.clusters.filter((cluster) => cluster.presentIf).map(({ name }) => name);
+  if (optional.length > 0) {
+    yield problem(
+      ['clusters'],
+      `has presentIf for ${optional.join(' and ')}, but transport: direct cannot see files on the node. ` +
+        'List clusters without it, as in "clusters: [{name: main}, {name: events}]", or use transport: ssm.',
     );
   }
   if (!direct) {
@@ -138,9 +150,9 @@ function* behaviourProblems(config: Config) {
 }
 
 /** The keys that are valid one by one but not together. */
-export const conflicts = (config: Config): Problem[] => [
+export const conflicts = (config: Config, given: ConfigInput): Problem[] => [
   ...groupProblems(config),
-  ...layoutProblems(config),
+  ...layoutProblems(config, given),
   ...transportProblems(config),
   ...behaviourProblems(config),
 ];

@@ -44,7 +44,7 @@ export function parseConfig(input: unknown): Config {
       ? overlay(preset.kubectl, given.kubectl)
       : checked(kubectlSchema.optional(), given.kubectl, ['kubectl']),
   };
-  const problems = conflicts(config);
+  const problems = conflicts(config, given);
   if (problems.length > 0) throw new ConfigError(problems);
   return config;
 }

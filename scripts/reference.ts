@@ -1,0 +1,36 @@
+import { allowedBy } from '../lambdas/core/config-problems';
+import { configShape, type Shape } from '../lambdas/core/config-schema';
+
+/** The content of config.schema.json. */
+export function jsonSchema(): object {
+  const shape = configShape();
+  return {
+    ...shape,
+    title: 'etcd-handover config',
+    properties: { $schema: { type: 'string' }, ...shape.properties },
+    oneOf: [{ required: ['groups'] }, { required: ['groupTags', 'hooks'] }],
+  };
+}
+
+const FROM_PRESET = ['identity', 'clusters', 'apiServer', 'etcdService', 'kubectl'];
+
+function valuesOf(shape: Shape): string {
+  if (shape.enum) return shape.enum.map((choice) => `\`${choice}\``).join(', ');
+  if (shape.type === 'integer') return `${shape.minimum} to ${shape.maximum}`;
+  if (shape.type === 'boolean') return '`true`, `false`';
+  return { array: 'list', object: 'mapping' }[shape.type ?? ''] ?? allowedBy(shape);
+}
+
+function rowsOf(parent: Shape, prefix: string): string[][] {
+  return Object.entries(parent.properties ?? {}).flatMap(([name, shape]) => {
+    const key = prefix + name;
+    let fallback = FROM_PRESET.includes(/^\w+/.exec(key)![0]) ? "the preset's" : 'none';
+    if (parent.required?.includes(name)) fallback = 'required';
+    if (shape.default !== undefined) fallback = `\`${JSON.stringify(shape.default).replaceAll('"', '')}\``;
+    const inner = shape.items ? rowsOf(shape.items, `${key}[].`) : rowsOf(shape, `${key}.`);
+    return [[`\`${key}\``, valuesOf(shape), fallback, shape.description ?? ''], ...inner];
+  });
+}
+
+/** The cells of the table of keys in docs/config.md. */
+export const keyRows = (): string[][] => rowsOf(configShape(), '');

@@ -1,0 +1,74 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { program } from '../../lab/programs';
+import { parseConfig } from '../../lambdas/core/config';
+import { PRESETS } from '../../lambdas/core/presets';
+import { loadConfigFile } from '../../lib';
+import { runApp } from '../bin/run-app';
+import { environmentOf, idsOf, propertiesOf, readyTemplate, ROOT } from '../lib/synth';
+
+const example = (file) => join(ROOT, 'examples', file);
+const configs = readdirSync(example(''), { recursive: true }).filter((file) => file.endsWith('.yaml'));
+
+test.each(Object.keys(PRESETS))('the preset %s has an example', (preset) => {
+  expect(loadConfigFile(example(`${preset}.yaml`)).preset).toBe(preset);
+});
+
+test.each(configs)('%s synthesizes, and the Lambdas accept the config that they get', (file) => {
+  const config = loadConfigFile(example(file));
+  const received = parseConfig(JSON.parse(environmentOf(readyTemplate(config)).CONFIG));
+  const placeholders = Object.keys(config).filter((key) => key.endsWith('Command'));
+  expect(received).toEqual({
+    ...parseConfig(config),
+    ...Object.fromEntries(placeholders.map((key) => [key, expect.any(String)])),
+  });
+});
+
+test('the Terraform group declares the hooks that the construct would, and the tag that the config selects', () => {
+  const { groupTags, launchGate } = loadConfigFile(example('terraform/etcd-handover.yaml'));
+  const source = readFileSync(example('terraform/main.tf'), 'utf8');
+  const blocks = (kind) =>
+    [...source.matchAll(new RegExp(`^ +${kind} \\{([^}]*)\\}`, 'gm'))].map(([, body]) =>
+      Object.fromEntries(
+        [...body.matchAll(/(\w+) += (.+)/g)].map(([, key, value]) => [key, JSON.parse(value)]),
+      ),
+    );
+  const hooks = propertiesOf(readyTemplate({ groups: ['a'], launchGate }), 'AWS::AutoScaling::LifecycleHook');
+  expect(blocks('initial_lifecycle_hook')).toEqual(
+    hooks.map((hook) => ({
+      name: hook.LifecycleHookName,
+      lifecycle_transition: hook.LifecycleTransition,
+      heartbeat_timeout: hook.HeartbeatTimeout,
+      default_result: hook.DefaultResult,
+    })),
+  );
+  expect(blocks('tag')).toEqual(
+    Object.entries(groupTags).map(([key, value]) => ({ key, value, propagate_at_launch: true })),
+  );
+});
+
+test('the CDK app synthesizes', () => {
+  const { status, stderr, templates } = runApp('examples/cdk/app.ts');
+  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  expect(idsOf(templates.ControlPlane, 'AWS::CloudWatch::Alarm')).toHaveLength(9);
+});
+
+test('the throw-away cluster synthesizes, with the hook on its group and no port open to the world', () => {
+  const { status, stderr, templates } = runApp('examples/throwaway/app.ts');
+  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  const nodes = templates['etcd-handover-throwaway-nodes'];
+  const [group] = propertiesOf(nodes, 'AWS::AutoScaling::AutoScalingGroup');
+  expect(propertiesOf(templates['etcd-handover-throwaway'], 'AWS::AutoScaling::LifecycleHook')).toMatchObject(
+    [{ AutoScalingGroupName: group.AutoScalingGroupName }],
+  );
+  expect(propertiesOf(nodes, 'AWS::EC2::SecurityGroup').flatMap((g) => g.SecurityGroupIngress ?? [])).toEqual(
+    [],
+  );
+  const [members, ...others] = propertiesOf(nodes, 'AWS::EC2::SecurityGroupIngress');
+  expect([members.SourceSecurityGroupId, others]).toEqual([members.GroupId, []]);
+});
+
+test("the throw-away nodes' boot script passes shellcheck", async () => {
+  expect(String(execFileSync(await program('shellcheck'), [example('throwaway/user-data.sh')]))).toBe('');
+}, 300_000);

@@ -1,0 +1,124 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { DIRECT, flat, propertiesOf, readyTemplate, ROOT, TAGGED, TOPIC_ARN } from './synth';
+
+const HERE = '<Region>:<AccountId>';
+const ACTING = [
+  'autoscaling:CancelInstanceRefresh',
+  'autoscaling:CompleteLifecycleAction',
+  'autoscaling:RecordLifecycleActionHeartbeat',
+];
+
+const statementsOf = (template, role) =>
+  flat(propertiesOf(template, 'AWS::IAM::Policy', role)[0].PolicyDocument.Statement);
+const allowed = (statements) =>
+  statements.filter(({ Effect }) => Effect === 'Allow').flatMap(({ Action }) => Action);
+const scopesOf = (statements, action) =>
+  statements
+    .filter(({ Action }) => [Action].flat().includes(action))
+    .map(({ Resource, Condition }) => [Resource, Condition]);
+
+let named, tagged, direct;
+beforeAll(() => {
+  named = readyTemplate({ groups: ['a', 'b'] });
+  tagged = readyTemplate({ ...TAGGED, alarmTopicArn: TOPIC_ARN });
+  direct = readyTemplate({ groups: ['a'], ...DIRECT });
+});
+
+test("the reconciler is allowed exactly the calls that the Lambdas' code makes", () => {
+  const sources = readdirSync(join(ROOT, 'lambdas'), { recursive: true })
+    .filter((file) => file.endsWith('.ts'))
+    .map((file) => readFileSync(join(ROOT, 'lambdas', file), 'utf8'));
+  const imported = sources
+    .flatMap((source) => source.match(/import \{[^}]*\} from '@aws-sdk\/client-/g) ?? [])
+    .flatMap((line) => line.match(/\w+(?=Command\b)/g) ?? []);
+  // Only the command line reads the journal.
+  const called = new Set(imported.filter((call) => call !== 'Query'));
+
+  const forLambdaItself = /^(logs|kms):|NetworkInterface|PrivateIpAddresses|DescribeSubnets/;
+  const granted = [named, direct]
+    .flatMap((template) => allowed(statementsOf(template, 'Reconcile')))
+    .filter((action) => !forLambdaItself.test(action));
+  expect(new Set(granted.map((action) => action.split(':')[1]))).toEqual(called);
+});
+
+test('the audit can neither end nor extend a hook, cancel a refresh or publish', () => {
+  for (const template of [named, tagged, direct]) {
+    const audit = allowed(statementsOf(template, 'Audit'));
+    const onlyReconciler = allowed(statementsOf(template, 'Reconcile')).filter(
+      (action) => !audit.includes(action),
+    );
+    expect(onlyReconciler.filter((action) => !action.startsWith('kms:'))).toEqual([...ACTING, 'sns:Publish']);
+  }
+});
+
+test('no role has a managed policy or a wildcard action', () => {
+  for (const template of [named, tagged, direct]) {
+    expect(propertiesOf(template, 'AWS::IAM::Role').flatMap((role) => role.ManagedPolicyArns ?? [])).toEqual(
+      [],
+    );
+    expect(allowed(statementsOf(template, 'Reconcile')).join()).not.toContain('*');
+  }
+});
+
+test.each(['Reconcile', 'Audit'])(
+  "%s may run only our document, and only on the groups' instances",
+  (role) => {
+    const document = [`arn:<Partition>:ssm:${HERE}:document/<Document>`, undefined];
+    const instances = `arn:<Partition>:ec2:${HERE}:instance/*`;
+    expect(scopesOf(statementsOf(named, role), 'ssm:SendCommand')).toEqual([
+      document,
+      [instances, { StringEquals: { 'ssm:resourceTag/aws:autoscaling:groupName': ['a', 'b'] } }],
+    ]);
+    expect(scopesOf(statementsOf(tagged, role), 'ssm:SendCommand')).toEqual([
+      document,
+      [instances, { StringEquals: { 'ssm:resourceTag/cluster': 'prod', 'ssm:resourceTag/role': 'etcd' } }],
+    ]);
+    expect(allowed(statementsOf(direct, role)).join()).not.toContain('ssm:');
+  },
+);
+
+test.each(ACTING)('%s reaches only the named or tagged groups', (action) => {
+  const group = `arn:<Partition>:autoscaling:${HERE}:autoScalingGroup:*:autoScalingGroupName/`;
+  expect(scopesOf(statementsOf(named, 'Reconcile'), action)).toEqual([
+    [[`${group}a`, `${group}b`], undefined],
+  ]);
+  expect(scopesOf(statementsOf(tagged, 'Reconcile'), action)).toEqual([
+    [
+      `${group}*`,
+      { StringEquals: { 'autoscaling:ResourceTag/cluster': 'prod', 'autoscaling:ResourceTag/role': 'etcd' } },
+    ],
+  ]);
+});
+
+test('the table, the topic, the secret and their keys are the only ones in reach', () => {
+  const secret = [DIRECT.direct.secretArn, `${DIRECT.direct.secretArn}-??????`];
+  const statements = statementsOf(direct, 'Reconcile');
+  expect(scopesOf(statements, 'dynamodb:UpdateItem')).toEqual([['<Table>', undefined]]);
+  expect(scopesOf(statements, 'sns:Publish')).toEqual([['<Topic>', undefined]]);
+  expect(scopesOf(statements, 'secretsmanager:GetSecretValue')).toEqual([[secret, undefined]]);
+  expect(scopesOf(statements, 'kms:Decrypt')).toEqual([
+    [
+      '*',
+      { StringLike: { 'kms:ViaService': 'secretsmanager.*', 'kms:EncryptionContext:SecretARN': secret } },
+    ],
+  ]);
+  expect(scopesOf(statementsOf(tagged, 'Reconcile'), 'kms:Decrypt')).toEqual([
+    [
+      '*',
+      { StringLike: { 'kms:ViaService': 'sns.*', 'kms:EncryptionContext:aws:sns:topicArn': [TOPIC_ARN] } },
+    ],
+  ]);
+  expect(scopesOf(statementsOf(named, 'Reconcile'), 'kms:Decrypt')).toEqual([]);
+});
+
+test('in a VPC, our code is denied the network calls that Lambda itself needs', () => {
+  const [allow, deny] = statementsOf(direct, 'Audit').filter(({ Action }) =>
+    Action.includes('ec2:DeleteNetworkInterface'),
+  );
+  expect(deny).toEqual({
+    ...allow,
+    Effect: 'Deny',
+    Condition: { ArnLike: { 'lambda:SourceFunctionArn': `arn:<Partition>:lambda:${HERE}:function:*` } },
+  });
+});
