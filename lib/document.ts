@@ -107,6 +107,12 @@ function settings(config: Config): string[] {
       ...etcdService.manifests.map((manifest) => `retire_manifest ${quote(manifest)}`),
       ...etcdService.units.map((unit) => `retire_unit ${quote(unit)}`),
     ]),
+    define(
+      'installed_version',
+      runsEtcdBinary(config)
+        ? ['binary_version']
+        : etcdService.manifests.slice(0, 1).map((manifest) => `manifest_version ${quote(manifest)}`),
+    ),
     define('run_kubectl', [
       kubectl
         ? `bounded ${[...kubectl.command, '--kubeconfig', kubectl.kubeconfig].map(quote).join(' ')} "$@"`
@@ -123,6 +129,10 @@ function settings(config: Config): string[] {
     ),
   ];
 }
+
+/** Elsewhere an `etcd` on the PATH is not the one that runs. */
+const runsEtcdBinary = ({ apiServer, etcdService }: Layout) =>
+  etcdService.manifests.length === 0 && etcdService.units.length > 0 && apiServer.kind !== 'with-etcd';
 
 const define = (name: string, lines: string[]) => `${name}() {\n${lines.join('\n') || ':'}\n}`;
 

@@ -28,6 +28,7 @@ export function readReport(frame: Frame, node: NodeAddress, look: Look): NodeRep
   const peers = look.peers.filter((peer) => peer !== node.address);
   const endpointAddresses = [...new Set(frame.all('endpoint'))];
   const expiries = frame.all('certificate').flatMap((text) => expiryOf(Buffer.from(text, 'base64')) ?? []);
+  const installedVersion = /^v?(\d+\.\d+\.\d+)/.exec(frame.last('installed') ?? '')?.[1];
   const ready = frame.last('api') === '200' ? 'ready' : 'not-ready';
   return {
     answered: true,
@@ -37,6 +38,7 @@ export function readReport(frame: Frame, node: NodeAddress, look: Look): NodeRep
     ),
     api: look.config.apiServer.kind === 'none' ? 'none' : ready,
     ...(endpointAddresses.length > 0 && { endpointAddresses }),
+    ...(installedVersion && { installedVersion }),
     ...(frame.all('missing').length > 0 && { fittingPresets: frame.all('fits') }),
     ...(expiries.length > 0 && { certificateExpiresAt: Math.min(...expiries) }),
   };

@@ -11,6 +11,7 @@ observe() {
   observe_api >"$WORK/_api.report" &
   if [ -n "$API_ENDPOINT" ]; then observe_endpoint >"$WORK/_endpoint.report" & fi
   print_certificates
+  installed_version
   fitting_presets
   wait
   print_reports
@@ -120,6 +121,27 @@ print_certificates() (
     done <"$CERT"
   done
 )
+
+# An etcd that is too old to join exits at once, so its version can only be read from what is installed.
+manifest_version() {
+  if [ ! -r "$1" ]; then return; fi
+  while read -r line || [ -n "$line" ]; do
+    case $line in
+      '#'*) ;;
+      *image*etcd:[v0-9]*)
+        line=${line#*image}
+        printf 'installed %.16s\n' "${line#*etcd:}"
+        return
+        ;;
+    esac
+  done <"$1"
+}
+
+binary_version() {
+  timeout -s KILL "$PROBE_SECONDS" etcd --version >"$WORK/version" 2>/dev/null || return
+  read -r _ _ version <"$WORK/version"
+  printf 'installed %.16s\n' "$version"
+}
 
 # fits PRESET FILE...
 fits() {

@@ -264,6 +264,30 @@ describe('without etcd', () => {
     },
   );
 
+  test.each([
+    ['3.5.16', '# image: old/etcd:3.3.0\n    image: registry.example:5000/etcd:3.5.16-0\n'],
+    ['3.5.21', '{"component":"etcd:1","image":"rancher/hardened-etcd:v3.5.21-k3s1-build20250612"}'],
+    [undefined, '    image: registry.example/etcd@sha256:1234\n'],
+  ])(
+    'J4: reads the installed version %s from the manifest, not from a stray binary',
+    async (version, manifest) => {
+      const etcdService = { manifests: ['etcd.yaml'] };
+      const node = await scriptNode({ apiServer, clusters: [{ name: 'main', ca: 'none' }], etcdService });
+      node.fake('etcd', 'echo etcd Version: 3.2.0');
+      write(node.path('etcd.yaml'), manifest);
+      expect((await node.observe()).installedVersion).toBe(version);
+    },
+  );
+
+  test('J4: asks the binary where a unit runs it', async () => {
+    const node = await scriptNode({
+      preset: 'systemd',
+      clusters: [{ name: 'main', port: await freePort() }],
+    });
+    node.link('etcd', await etcdBinary('3.5'));
+    expect((await node.observe()).installedVersion).toMatch(/^3\.5\.\d+$/);
+  });
+
   test('resolves the API endpoint, and leaves it out when the look-up fails', async () => {
     const node = await scriptNode({
       apiServer,

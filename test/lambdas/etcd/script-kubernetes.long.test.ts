@@ -1,0 +1,148 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { retry } from '../../../lab/nodes/wait';
+import { program } from '../../../lab/programs';
+import { startCluster } from './support/etcd';
+import { scratch, scriptNode, SHELLS, write } from './support/script';
+
+let cluster, host, binary, cache;
+beforeAll(async () => {
+  binary = await program('kubectl');
+  cache = scratch();
+  cluster = await startCluster(1, { apiserver: true });
+  [host] = cluster.hosts;
+  await retry('the Node', { seconds: 60 }, async () => expect(await names('nodes')).toHaveLength(1));
+  await create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default' } });
+}, 600_000);
+afterAll(() => cluster?.stop());
+
+async function kubectl(...args) {
+  const flags = ['--kubeconfig', cluster.nodes.productConfig.kubectl.kubeconfig, '--cache-dir', cache];
+  return (await promisify(execFile)(binary, [...flags, ...args], { cwd: host.directory })).stdout;
+}
+const names = async (kind) =>
+  JSON.parse(await kubectl('get', kind, '-o', 'json')).items.map((item) => item.metadata.name);
+const ownName = () => `ip-${host.address.replaceAll('.', '-')}`;
+const cordoned = async () =>
+  (await kubectl('get', 'node', ownName(), '-o', 'jsonpath={.spec.unschedulable}')) === 'true';
+
+function create(...items) {
+  write(`${cache}/items.json`, JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  return kubectl('create', '-f', `${cache}/items.json`);
+}
+const nodeObject = (name, providerID, address, type = 'InternalIP') => ({
+  apiVersion: 'v1',
+  kind: 'Node',
+  metadata: { name },
+  spec: { providerID },
+  status: { addresses: [{ type, address }] },
+});
+/** With no kubelet to confirm its end, a pod that has a grace period never goes. */
+const pod = (name, nodeName, terminationGracePeriodSeconds) => ({
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: { name },
+  spec: { nodeName, terminationGracePeriodSeconds, containers: [{ name: 'c', image: 'none' }] },
+});
+
+async function start(config = {}, shell = 'dash') {
+  const { instanceId, address, directory } = host;
+  const node = await scriptNode(
+    { ...cluster.nodes.productConfig, ...config },
+    { shell, instanceId, address, directory },
+  );
+  node.link('kubectl', binary);
+  return node;
+}
+const deleteNode = async (subject, shell?) =>
+  (await start({}, shell)).apply({ verb: 'delete-node', subject });
+
+test.each(SHELLS)('D9: under %s, drains its own Node alone, and uncordons it', async (shell) => {
+  const node = await start({}, shell);
+  await create(pod(`here-${shell}`, ownName(), 0), pod(`elsewhere-${shell}`, 'other', 0));
+  for (const _ of [1, 2])
+    expect(await node.apply({ verb: 'drain' })).toEqual({ status: 'done', detail: `drained ${ownName()}` });
+  expect((await names('pods')).filter((name) => name.endsWith(`-${shell}`))).toEqual([`elsewhere-${shell}`]);
+  expect(await cordoned()).toBe(true);
+  for (const _ of [1, 2]) expect((await node.apply({ verb: 'uncordon' })).status).toBe('done');
+  expect(await cordoned()).toBe(false);
+});
+
+test("leaves an operator's own cordon in place", async () => {
+  const node = await start();
+  await kubectl('cordon', ownName());
+  for (const verb of ['drain', 'uncordon']) expect((await node.apply({ verb })).status).toBe('done');
+  expect(await cordoned()).toBe(true);
+  await kubectl('uncordon', ownName());
+});
+
+test('D9: a drain that cannot finish fails, says so, and can be undone', async () => {
+  const node = await start({ drainSeconds: 3 });
+  await create(pod('stuck', ownName(), 30));
+  expect(await node.apply({ verb: 'drain' })).toEqual({
+    status: 'failed',
+    detail: expect.stringContaining('ran out of time after 3 s'),
+  });
+  expect((await node.apply({ verb: 'uncordon' })).status).toBe('done');
+  expect(await cordoned()).toBe(false);
+  await kubectl('delete', 'pod', 'stuck', '--force');
+});
+
+describe('delete-node', () => {
+  beforeAll(() =>
+    create(
+      nodeObject('gone', 'aws:///us-east-1a/i-0000000a', '10.0.0.1'),
+      nodeObject('longer-id', 'aws:///us-east-1a/i-0000000a000000000', '10.0.0.2'),
+      nodeObject('same-address', undefined, '10.0.0.1'),
+      nodeObject('one', 'k3s://one', '10.0.1.1'),
+      nodeObject('eleven', undefined, '10.0.1.11'),
+      nodeObject('external', undefined, '10.0.1.1', 'ExternalIP'),
+      nodeObject('twin-a', undefined, '10.0.2.1'),
+      nodeObject('twin-b', undefined, '10.0.2.1'),
+    ),
+  );
+
+  test.each([
+    [
+      'by its provider id, before any address',
+      { instanceId: 'i-0000000a', address: '10.0.0.1' },
+      'done',
+      ['gone'],
+    ],
+    ['nothing the second time', { instanceId: 'i-0000000a' }, 'done', []],
+    [
+      'D10: by its exact internal address',
+      { instanceId: 'i-0000000b', address: '10.0.1.1' },
+      'done',
+      ['one'],
+    ],
+    [
+      "D10: never another instance's Node at that address",
+      { instanceId: 'i-0000000c', address: '10.0.0.2' },
+      'done',
+      [],
+    ],
+    ['D10: neither of two at one address', { instanceId: 'i-0000000d', address: '10.0.2.1' }, 'failed', []],
+  ])('deletes %s', async (_, subject, status, deleted) => {
+    const before = await names('nodes');
+    expect((await deleteNode(subject)).status).toBe(status);
+    const after = await names('nodes');
+    expect(before.filter((name) => !after.includes(name))).toEqual(deleted);
+  });
+});
+
+test('D8: stops a real API server, fails what needs it, and undoes it all straight after start-api', async () => {
+  const node = await start();
+  expect((await node.observe()).api).toBe('ready');
+  for (const verb of ['drain', 'stop-api']) expect((await node.apply({ verb })).status).toBe('done');
+  await expect(kubectl('get', '--raw', '/readyz')).rejects.toThrow(/refused/);
+  expect((await node.observe()).api).toBe('not-ready');
+  expect(await deleteNode({ instanceId: 'i-0000000a' })).toEqual({
+    status: 'failed',
+    detail: expect.stringContaining('refused'),
+  });
+
+  expect((await node.apply({ verb: 'start-api' })).status).toBe('done');
+  expect(await node.apply({ verb: 'uncordon' })).toMatchObject({ status: 'done' });
+  expect([await cordoned(), (await node.observe()).api]).toEqual([false, 'ready']);
+}, 180_000);

@@ -1,0 +1,211 @@
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { AwsError, startAws } from '../../../lab/aws';
+import { retry } from '../../../lab/nodes/wait';
+import { systemClock as clock } from '../../../lambdas/aws/clock';
+import { parseConfig } from '../../../lambdas/core/config';
+import { ssmAdmin } from '../../../lambdas/etcd/ssm';
+import { documentContent } from '../../../lib/document';
+import { order, scratch, write } from './support/script';
+
+const config = parseConfig({
+  groups: ['g'],
+  clusters: [{ name: 'main', ca: 'none' }],
+  apiServer: { kind: 'none' },
+  stateDirectory: 'state',
+  joinCommand: 'echo ran >>runs; while [ -e hold ]; do sleep 0.1; done',
+  commandSeconds: 50,
+});
+const nodes = [1, 2, 3].map((n) => ({ instanceId: `i-0000000${n}`, address: `127.0.0.${n + 1}` }));
+const [a, b, c] = nodes;
+const SEND = { operation: 'SendCommand' };
+
+let aws, admin, folders;
+const newAdmin = (ownClock = clock) => ssmAdmin({ documentName: 'document', config, clock: ownClock });
+const attach = ({ instanceId }) =>
+  aws.ssm.attach(instanceId, { directory: folders[instanceId], environment: { PATH: process.env.PATH } });
+const answered = async (by = admin) => (await by.observe(nodes, [])).map((report) => report.answered);
+const runs = (node = a) => {
+  const file = `${folders[node.instanceId]}/runs`;
+  return existsSync(file) ? readFileSync(file, 'utf8').split('\n').length - 1 : 0;
+};
+const join = (seconds?) => order({ verb: 'join', on: a }, seconds);
+const once = (fault) => {
+  const remove = aws.ssm.interfere(() => (remove(), fault));
+};
+
+/** Ten times as fast, for the tests in which a wait must run out. */
+function hurried() {
+  const start = Date.now();
+  return {
+    now: () => start + (Date.now() - start) * 10,
+    sleep: (milliseconds) => clock.sleep(milliseconds / 10),
+  };
+}
+
+beforeEach(async () => {
+  aws = await startAws();
+  Object.assign(process.env, aws.environment);
+  aws.ssm.putDocument('document', documentContent(config));
+  folders = Object.fromEntries(nodes.map((node) => [node.instanceId, scratch()]));
+  nodes.forEach(attach);
+  admin = newAdmin();
+});
+afterEach(() => aws.stop());
+
+describe('observe', () => {
+  test('sends one command for all nodes, and none for no node', async () => {
+    aws.ssm.invisibleMilliseconds = 500;
+    expect(await admin.observe([], [])).toEqual([]);
+    expect(await answered()).toEqual([true, true, true]);
+    expect(aws.calls(SEND)).toHaveLength(1);
+  });
+
+  test('D5: an instance that SSM refuses silences no other, and is asked apart until it is back', async () => {
+    await aws.ssm.detach(b.instanceId);
+    const sendsOf = async (expected) => {
+      const before = aws.calls(SEND).length;
+      expect(await answered()).toEqual(expected);
+      return aws.calls(SEND).length - before;
+    };
+    expect([await sendsOf([true, false, true]), await sendsOf([true, false, true])]).toEqual([4, 2]);
+    attach(b);
+    expect([await sendsOf([true, true, true]), await sendsOf([true, true, true])]).toEqual([2, 1]);
+  });
+
+  test('D18: waits in full for a dead agent once, then briefly, and in full again once it has shown life', async () => {
+    let asked = 0;
+    aws.intercept(({ params }) => void (params.InstanceId === b.instanceId && asked++));
+    const questionsOf = async (expected) => {
+      asked = 0;
+      expect(await answered()).toEqual(expected);
+      return asked;
+    };
+    aws.ssm.setAgent(b.instanceId, 'dead');
+    const first = await questionsOf([true, false, true]);
+    expect(await questionsOf([true, false, true])).toBeLessThan(first - 2);
+
+    aws.ssm.setAgent(b.instanceId, 'online');
+    aws.ssm.interfere(({ instanceId }) =>
+      instanceId === b.instanceId ? { lateMilliseconds: 3000 } : undefined,
+    );
+    await questionsOf([true, true, true]);
+  });
+
+  test.each([
+    ['is cut short', { output: (text) => text.slice(0, -10) }, /cut short/],
+    ['is rubbish', { output: () => '\0\u001b[2J{"ok":true}' }, /not a report/],
+    ['is empty', { output: () => '' }, /not a report/],
+    ['comes from another node', { deliverTo: c.instanceId }, /comes from i-00000003/],
+  ])('output that %s is silence', async (_, fault, detail) => {
+    once(fault);
+    expect(await admin.observe(nodes, [])).toMatchObject([
+      { answered: false, instanceId: a.instanceId, detail: expect.stringMatching(detail) },
+      { answered: true },
+      { answered: true },
+    ]);
+  });
+
+  test('rides out throttling and a failed call', async () => {
+    aws.inject(SEND, 'throttle', 1);
+    aws.inject({ operation: 'GetCommandInvocation' }, 'fail', 4);
+    expect(await answered()).toEqual([true, true, true]);
+  });
+
+  test('says why SSM refuses everything', async () => {
+    aws.inject(SEND, new AwsError('AccessDeniedException', 'not allowed'));
+    const silence = { answered: false, detail: 'SendCommand: AccessDeniedException: not allowed' };
+    expect(await admin.observe(nodes, [])).toMatchObject([silence, silence, silence]);
+  });
+
+  test('a bad address costs only its own report', async () => {
+    const reports = await admin.observe([a, { ...b, address: "'; reboot; '" }], ['', 'example.com']);
+    expect(reports.map((report) => report.answered)).toEqual([true, false]);
+  });
+});
+
+describe('apply', () => {
+  test('keeps asking about the one command that it sent, and a new adapter gets the same result', async () => {
+    write(`${folders[a.instanceId]}/hold`, '');
+    const sent = join();
+    const impatient = newAdmin(hurried());
+    for (const _ of [1, 2]) expect((await impatient.apply(sent)).status).toBe('unknown');
+    expect(aws.calls(SEND)).toHaveLength(1);
+    expect(await admin.apply(sent)).toEqual({ status: 'unknown', detail: 'still running' });
+
+    rmSync(`${folders[a.instanceId]}/hold`);
+    await retry('the result', { seconds: 20 }, async () =>
+      expect((await impatient.apply(sent)).status).toBe('done'),
+    );
+    expect([(await admin.apply(sent)).status, runs()]).toEqual(['done', 1]);
+  });
+
+  test.each(['fail', 'lose-reply'])(
+    'D17: a send that ends in %s is unknown, and the SDK does not repeat it',
+    async (fault) => {
+      aws.inject(SEND, fault, 1);
+      const sent = join();
+      expect((await admin.apply(sent)).status).toBe('unknown');
+      expect(aws.calls(SEND)).toHaveLength(1);
+      expect([(await admin.apply(sent)).status, runs()]).toEqual(['done', 1]);
+    },
+  );
+
+  test('a send that SSM refuses is undelivered', async () => {
+    aws.inject(SEND, 'throttle', 1);
+    expect((await admin.apply(join())).status).toBe('undelivered');
+    aws.ssm.setAgent(a.instanceId, 'lost');
+    expect(await admin.apply(join())).toEqual({
+      status: 'undelivered',
+      detail: expect.stringContaining('InvalidInstanceId'),
+    });
+    expect(runs()).toBe(0);
+  });
+
+  test.each([
+    ['is cut short', { output: (text) => text.slice(0, text.indexOf('end ')) }],
+    ['is rubbish', { output: () => 'result done' }],
+    ['comes from another node', { deliverTo: b.instanceId }],
+  ])('D12: output that %s is unknown, and asking again gets the one result', async (_, fault) => {
+    once(fault);
+    const sent = join();
+    expect((await admin.apply(sent)).status).toBe('unknown');
+    expect([(await admin.apply(sent)).status, runs(), runs(b)]).toEqual(['done', 1, 0]);
+  });
+
+  test('a script that SSM reports as failed may still have acted', async () => {
+    const folder = folders[a.instanceId];
+    write(`${folder}/bin/sha256sum`, '#!/bin/sh\nexit 1\n', 0o755);
+    aws.ssm.attach(a.instanceId, {
+      directory: folder,
+      environment: { PATH: `${folder}/bin:${process.env.PATH}` },
+    });
+    expect([await admin.apply(join()), runs()]).toEqual([
+      { status: 'unknown', detail: expect.stringContaining('Failed') },
+      1,
+    ]);
+  });
+
+  test('a command that hangs is unknown', async () => {
+    once({ hang: 'after' });
+    expect((await newAdmin(hurried()).apply(join())).status).toBe('unknown');
+  });
+
+  test('D12: a command that the agent runs twice acts once', async () => {
+    once({ againMilliseconds: 0 });
+    expect([(await admin.apply(join())).status, runs()]).toEqual(['done', 1]);
+    expect(aws.timeline.of('command').filter(({ phase }) => phase === 'started')).toHaveLength(2);
+  });
+
+  test('D20: a command that SSM holds past its expiry does nothing', async () => {
+    once({ lateMilliseconds: 2000 });
+    expect([await admin.apply(join(1.5)), runs()]).toEqual([
+      { status: 'failed', detail: expect.stringContaining('expired') },
+      0,
+    ]);
+  });
+
+  test("does not take one order's result for the next one's", async () => {
+    for (const _ of [1, 2]) expect((await admin.apply(join())).status).toBe('done');
+    expect(runs()).toBe(2);
+  });
+});
