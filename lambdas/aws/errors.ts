@@ -1,9 +1,4 @@
-import { z } from 'zod';
+export { messageOf } from '../core/errors';
 
-// By shape, since an error can come from another realm, where `instanceof` fails.
-const errorSchema = z.object({ name: z.string(), message: z.string() });
-
-export const nameOf = (error: unknown): string => errorSchema.safeParse(error).data?.name ?? '';
-
-export const messageOf = (error: unknown): string =>
-  errorSchema.safeParse(error).data?.message || String(error);
+/** The SDK puts AWS's error code in the name. */
+export const nameOf = (error: unknown): string => (error instanceof Error ? error.name : '');

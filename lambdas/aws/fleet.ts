@@ -9,7 +9,8 @@ import type { Hook } from '../core/model';
 import type { Fleet } from '../core/ports';
 import { balancerHealth } from './balancers';
 import { clientOptions } from './client';
-import { messageOf, nameOf } from './errors';
+import { nameOf } from './errors';
+import { messageOf } from '../core/errors';
 import { describeGroups, describeHooks, toGroup, type GroupSelection } from './groups';
 import { describeMachines } from './machines';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from 'aws-lambda';
 import { z } from 'zod';
-import { messageOf } from '../aws/errors';
+import { messageOf } from '../core/errors';
 import { logger } from './runtime';
 
 export const customResourceEventSchema = z.object({

@@ -1,0 +1,41 @@
+import { AutoScalingClient } from '@aws-sdk/client-auto-scaling';
+import { CloudFormationClient } from '@aws-sdk/client-cloudformation';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { EC2Client } from '@aws-sdk/client-ec2';
+import { LambdaClient } from '@aws-sdk/client-lambda';
+import { clientOptions } from '../lambdas/aws/client';
+import { messageOf } from '../lambdas/core/errors';
+import { WrongUse } from './errors';
+
+export interface Aws {
+  region: string;
+  autoScaling: AutoScalingClient;
+  cloudFormation: CloudFormationClient;
+  dynamoDb: DynamoDBClient;
+  ec2: EC2Client;
+  lambda: LambdaClient;
+}
+
+/** An operator's network is slower than a Lambda's, and a query waits for every node's answer. */
+const CALL_MILLISECONDS = 15_000;
+const QUERY_MILLISECONDS = 150_000;
+
+export async function connect(options: { region?: string; profile?: string }): Promise<Aws> {
+  const { profile } = options;
+  const { AWS_REGION, AWS_DEFAULT_REGION } = process.env;
+  // The AWS CLI reads AWS_DEFAULT_REGION, and the SDK does not.
+  const asked = options.region || AWS_REGION || AWS_DEFAULT_REGION || undefined;
+  const shared = { ...clientOptions(CALL_MILLISECONDS), profile };
+  const cloudFormation = new CloudFormationClient({ ...shared, ...(asked && { region: asked }) });
+  const region = await cloudFormation.config.region().catch((error: unknown) => {
+    throw new WrongUse(`${messageOf(error)}. Pass --region, as in --region eu-west-1, or set AWS_REGION.`);
+  });
+  return {
+    region,
+    cloudFormation,
+    autoScaling: new AutoScalingClient({ ...shared, region }),
+    dynamoDb: new DynamoDBClient({ ...shared, region }),
+    ec2: new EC2Client({ ...shared, region }),
+    lambda: new LambdaClient({ ...clientOptions(QUERY_MILLISECONDS), profile, region }),
+  };
+}

@@ -1,0 +1,52 @@
+import type { StatusReport } from '../../lambdas/core/report';
+import { upgradeProblem } from '../../lambdas/core/versions';
+import type { Settings } from '../replies';
+import { describeMember, shortfalls } from '../report';
+import { remark, type Remark } from './verdict';
+
+/** What the deployed audit Lambda sees. */
+export function* clusterRemarks(status: StatusReport, settings: Settings): Iterable<Remark> {
+  for (const { code, message, fix } of status.findings) yield remark('problem', code, message, fix);
+  if (!status.whole) {
+    yield remark(
+      'problem',
+      'not-whole',
+      `The cluster is not whole: ${shortfalls(status).join('; ')}.`,
+      'Let a handover finish, and repair or replace what is broken. "etcd-handover roll" takes dead nodes first.',
+    );
+  }
+  for (const member of status.members.filter(({ healthy, instanceId }) => healthy && instanceId === null)) {
+    yield remark(
+      'warning',
+      'unmanaged-member',
+      `${describeMember(member)} counts toward quorum, but nothing holds it when it is terminated.`,
+      'Add its group to the config, if it has one.',
+    );
+  }
+  if (settings.mode === 'observe') {
+    const message = 'In observe mode every hook is completed at once, so nothing protects a roll.';
+    yield remark('problem', 'observe-mode', message, 'Deploy with mode: active before you roll.');
+  }
+  if (status.paused) {
+    const message = 'etcd-handover is paused, so a roll would stop at its first node.';
+    yield remark('problem', 'paused', message, 'Run "etcd-handover resume".');
+  }
+}
+
+export function* upgradeRemarks(status: StatusReport, target: string): Iterable<Remark> {
+  const versions = new Set(status.members.map((member) => member.version));
+  if (versions.size === 0 || versions.has(null)) {
+    const message = "Not every member's version is known, so the upgrade cannot be judged.";
+    yield remark('problem', 'version-unknown', message, 'Make the cluster whole first.');
+  }
+  for (const version of versions) {
+    const problem = version && upgradeProblem(version, target);
+    if (!problem) continue;
+    yield remark(
+      'problem',
+      'upgrade-unsafe',
+      `${problem}.`,
+      "Go up one minor version at a time, from its latest patch. The way down is a restore or etcd's own downgrade.",
+    );
+  }
+}

@@ -1,0 +1,113 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Config } from '../../lambdas/core/config';
+import { groupFindings } from '../../lambdas/core/findings';
+import type { Aws } from '../aws';
+import { clusterRemarks, upgradeRemarks } from '../check/cluster';
+import { groupRemarks } from '../check/groups';
+import { remark, TOPICS, type Remark, type Topic, type Verdict } from '../check/verdict';
+import { MissingStack, type Deployment } from '../deployment';
+import { EXIT, type ExitCode } from '../errors';
+import { count } from '../format';
+import { settingsSchema, type Settings } from '../replies';
+import { surveyGroups } from '../survey';
+import type { Target } from '../target';
+import { styled, type Line, type Terminal } from '../terminal';
+
+interface Result {
+  findings: Remark[];
+  /** Why each topic that could not be checked was not. */
+  gaps: Partial<Record<Topic, string>>;
+}
+
+export async function check(
+  terminal: Terminal,
+  { aws, config, deployment }: Target,
+  options: { etcdVersion?: string; json?: boolean },
+): Promise<ExitCode> {
+  const { findings, gaps } = await deployment().then(
+    (found) => checkDeployed(found, config, options.etcdVersion),
+    (error: unknown) => {
+      if (error instanceof MissingStack && config) return checkUndeployed(aws, config);
+      throw error;
+    },
+  );
+  const topics = (Object.keys(TOPICS) as Topic[]).filter(
+    (topic) => topic !== 'upgrade' || options.etcdVersion,
+  );
+  const failed = findings.some((finding) => finding.severity === 'problem');
+  const verdict: Verdict = {
+    safe: failed ? false : gaps.health ? null : true,
+    findings,
+    checked: topics.filter((topic) => !gaps[topic]),
+    unchecked: topics.flatMap((topic) => (gaps[topic] ? [{ topic, why: gaps[topic] }] : [])),
+  };
+  if (options.json) terminal.json(verdict);
+  else terminal.print(...verdictLines(verdict));
+  return failed ? EXIT.problem : EXIT.fine;
+}
+
+async function checkUndeployed(aws: Aws, config: Config): Promise<Result> {
+  const surveys = await surveyGroups(aws, config);
+  const external = config.hooks === 'external';
+  const hooks = external
+    ? Object.fromEntries(surveys.map(({ group, hooks }) => [group.name, hooks]))
+    : undefined;
+  const own = groupFindings(
+    config,
+    surveys.map(({ group }) => group),
+    hooks,
+  );
+  const visible = ['groups', 'other-hooks', ...(external ? ['hooks'] : [])];
+  return {
+    findings: [
+      ...own.map(({ code, message, fix }) => remark('problem', code, message, fix)),
+      ...groupRemarks(config, surveys),
+    ],
+    gaps: Object.fromEntries(
+      Object.keys(TOPICS)
+        .filter((topic) => !visible.includes(topic))
+        .map((topic) => [topic, `the stack is not deployed in ${aws.region}`]),
+    ),
+  };
+}
+
+async function checkDeployed(deployment: Deployment, file?: Config, etcdVersion?: string): Promise<Result> {
+  const [status, settings] = await Promise.all([deployment.status(), deployment.settings()]);
+  const surveys = await surveyGroups(deployment.aws, settings);
+  const knowsExpiry = status.instances.some((instance) => instance.certificateExpiresAt !== null);
+  return {
+    findings: [
+      ...clusterRemarks(status, settings),
+      ...groupRemarks(settings, surveys),
+      ...(etcdVersion ? upgradeRemarks(status, etcdVersion) : []),
+      ...(file ? driftRemarks(settingsSchema.parse(file), settings) : []),
+    ],
+    gaps: knowsExpiry ? {} : { 'certificate-expiry': 'no node reported one' },
+  };
+}
+
+function* driftRemarks(file: Settings, deployed: Settings): Iterable<Remark> {
+  const keys = settingsSchema.keyof().options.filter((key) => !isDeepStrictEqual(file[key], deployed[key]));
+  if (keys.length === 0) return;
+  const message = `The config file differs from what is deployed in ${keys.join(', ')}. What is deployed was checked.`;
+  yield remark('warning', 'config-not-deployed', message, 'Deploy the file.');
+}
+
+function verdictLines({ safe, findings, checked, unchecked }: Verdict): Line[] {
+  const problems = findings.filter((finding) => finding.severity === 'problem').length;
+  return [
+    ...checked.map((topic) => [styled('dim', 'checked    '), TOPICS[topic]]),
+    ...unchecked.map(({ topic, why }) => [styled('yellow', 'unchecked  '), `${TOPICS[topic]}: ${why}`]),
+    ...findings.flatMap(({ severity, code, message, fix }) => [
+      '',
+      [styled(severity === 'problem' ? 'red' : 'yellow', `${severity} ${code}: `), message],
+      `  Fix: ${fix}`,
+    ]),
+    '',
+    safe === null
+      ? styled('yellow', 'No problem so far. Check again once the stack is deployed.')
+      : safe
+        ? styled('green', 'No problem found.')
+        : styled('red', `Not safe to roll: ${count(problems, 'problem')}.`),
+  ];
+}

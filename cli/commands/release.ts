@@ -1,0 +1,73 @@
+import type { InstanceReport, MemberReport, StatusReport } from '../../lambdas/core/report';
+import type { ExitCode } from '../errors';
+import { count } from '../format';
+import type { Settings } from '../replies';
+import { findInstance, isHealthyVoter, membersOn } from '../report';
+import { confirm, submit, type Context } from '../requests';
+
+export async function release(
+  context: Context,
+  instanceId: string,
+  options: { yes?: boolean; timeout: number },
+): Promise<ExitCode> {
+  const { deployment, terminal } = context;
+  const [status, settings] = await Promise.all([deployment.status(), deployment.settings()]);
+  const instance = findInstance(status, instanceId);
+  if (!instance.lifecycleState.endsWith(':Wait')) {
+    throw new Error(
+      `${instanceId} is ${instance.lifecycleState}, so no hook holds it and there is nothing to release.`,
+    );
+  }
+  terminal.print(
+    ...(status.waiting?.instanceId === instanceId ? [`It is held because: ${status.waiting.message}`] : []),
+    `Releasing ${instanceId} means:`,
+    ...costs(status, instance, settings.identity).map((cost) => `  - ${cost}`),
+  );
+  await confirm(terminal, `Release ${instanceId}?`, options.yes);
+  return submit(context, { kind: 'release', instanceId }, options.timeout);
+}
+
+/** The worst case: the instance goes as it stands, with no further step of the handover. */
+export function costs(
+  status: StatusReport,
+  instance: InstanceReport,
+  identity: Settings['identity'],
+): string[] {
+  if (instance.lifecycleState === 'Pending:Wait') {
+    return [
+      'It goes into service whether or not it votes, and an instance refresh moves on to the next node.',
+    ];
+  }
+  const members = membersOn(status, instance.instanceId);
+  const unseen = status.clusters.filter(
+    (cluster) => !cluster.quorum && !members.some((member) => member.cluster === cluster.name),
+  );
+  return [
+    identity === 'keep'
+      ? 'It is terminated, and its members are away until a replacement has taken over their volumes.'
+      : 'It is terminated, and any etcd data on it is lost.',
+    ...members.flatMap((member) => memberCosts(status, member)),
+    ...unseen.map(
+      ({ name }) => `${name}: NO QUORUM is seen, so nothing shows that this is not one of its members.`,
+    ),
+    ...(members.length + unseen.length === 0 ? ['No member is known to be on it.'] : []),
+  ];
+}
+
+function memberCosts(status: StatusReport, member: MemberReport): string[] {
+  const { cluster } = member;
+  const voters = status.members.filter((other) => other.cluster === cluster && !other.learner);
+  if (!member.learner && voters.length === 1)
+    return [`${cluster}: this is the ONLY MEMBER. The cluster stops.`];
+
+  const staying = voters.filter((other) => other !== member && isHealthyVoter(other)).length;
+  const spare = staying - (Math.floor(voters.length / 2) + 1);
+  const left = `${staying} of ${count(voters.length, 'voter')} would be known healthy`;
+  if (spare < 0) return [`${cluster}: ${left}, which is NO QUORUM. The Kubernetes API would be down.`];
+  return [
+    `${cluster}: ${left}, which tolerates ${count(spare, 'more failure')}.`,
+    ...(member.leader
+      ? [`${cluster}: it leads, so writes fail until the others have held an election.`]
+      : []),
+  ];
+}

@@ -1,0 +1,107 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ClusterSummary, InstanceReport, MemberReport, StatusReport } from '../../lambdas/core/report';
+import { EXIT, explain, type ExitCode } from '../errors';
+import { count, dateTime, duration } from '../format';
+import { ailments, membersOn } from '../report';
+import type { Context } from '../requests';
+import { styled, table, type Line, type Span } from '../terminal';
+
+const WATCH_MILLISECONDS = 5000;
+
+export async function status(
+  context: Context,
+  options: { json?: boolean; watch?: boolean },
+): Promise<ExitCode> {
+  const { deployment, terminal } = context;
+  const show = (report: StatusReport) => {
+    if (options.json) return terminal.json(report, options.watch ? 0 : 2);
+    if (options.watch) terminal.newFrame();
+    terminal.print(...statusLines(report));
+  };
+
+  const report = await deployment.status();
+  show(report);
+  if (!options.watch) return ailments(report).length > 0 ? EXIT.problem : EXIT.fine;
+
+  while (!terminal.signal.aborted) {
+    try {
+      await sleep(WATCH_MILLISECONDS, undefined, { signal: terminal.signal });
+      show(await deployment.status());
+    } catch (error) {
+      if (!terminal.signal.aborted) terminal.complain(explain(error));
+    }
+  }
+  return EXIT.fine;
+}
+
+export function statusLines(report: StatusReport): Line[] {
+  const since = (at: number) => `${dateTime(at)} (${duration(report.at - at)})`;
+  const { waiting } = report;
+  const sections: Line[][] = [
+    ...report.clusters.map((cluster) => clusterLines(cluster, report)),
+    table(
+      ['INSTANCE', 'GROUP', 'ZONE', 'STATE', 'NOTE'],
+      report.instances.map((instance) => [
+        instance.instanceId,
+        instance.group,
+        instance.zone ?? '-',
+        instance.lifecycleState,
+        note(instance, report),
+      ]),
+    ),
+    report.findings.flatMap((finding) => [
+      [styled('yellow', `Finding ${finding.code}: `), finding.message],
+      `  Fix: ${finding.fix}`,
+    ]),
+    [
+      ...(report.paused ? [styled('yellow', 'Paused: nothing changes until "etcd-handover resume".')] : []),
+      ...(waiting ? [[styled('yellow', `Waiting since ${since(waiting.since)}: `), waiting.message]] : []),
+      report.whole
+        ? styled('green', `Whole at ${dateTime(report.at)}.`)
+        : styled('yellow', `Not whole at ${dateTime(report.at)}.`),
+    ],
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .flatMap((lines, index) => (index ? ['', ...lines] : lines));
+}
+
+function clusterLines(cluster: ClusterSummary, report: StatusReport): Line[] {
+  const members = report.members.filter((member) => member.cluster === cluster.name);
+  const rows = members.map((member) => [
+    member.id,
+    member.name || '(not started)',
+    member.instanceId ?? '-',
+    member.leader ? styled('bold', 'leader') : member.learner ? 'learner' : 'follower',
+    health(member),
+    member.version ?? '-',
+    String(member.lag ?? '-'),
+  ]);
+  return [
+    [
+      styled('bold', `etcd cluster ${cluster.name}`),
+      ` (${cluster.pinnedId ?? 'id not pinned yet'}): `,
+      `${cluster.healthyVoters} of ${count(cluster.voters, 'voter')} healthy, ${report.wanted} wanted, `,
+      cluster.quorum
+        ? `tolerates ${count(cluster.failureTolerance, 'failure')}`
+        : styled('red', 'NO QUORUM SEEN'),
+    ],
+    ...table(['MEMBER', 'NAME', 'INSTANCE', 'ROLE', 'HEALTH', 'VERSION', 'LAG'], rows),
+    ...members.flatMap((member) => (member.detail ? [`  ${member.id}: ${member.detail}`] : [])),
+    ...cluster.foreignIds.map(({ instanceId, clusterId }) =>
+      styled('red', `  ${instanceId} answers for another cluster, ${clusterId}`),
+    ),
+  ];
+}
+
+const health = (member: MemberReport): Span =>
+  styled(({ healthy: 'green', unknown: 'yellow', down: 'red' } as const)[member.health], member.health);
+
+function note(instance: InstanceReport, report: StatusReport): Span {
+  const notes = [
+    instance.heldSince !== null && `held for ${duration(report.at - instance.heldSince)}`,
+    instance.prepared && 'prepared for termination',
+    membersOn(report, instance.instanceId).length === 0 && 'no member',
+  ].filter(Boolean);
+  return notes.length > 0 ? styled('yellow', notes.join(', ')) : '';
+}

@@ -1,0 +1,100 @@
+import { DescribeStacksCommand, type Output } from '@aws-sdk/client-cloudformation';
+import { InvokeCommand } from '@aws-sdk/client-lambda';
+import { z } from 'zod';
+import { nameOf } from '../lambdas/aws/errors';
+import { messageOf } from '../lambdas/core/errors';
+import type { Table } from '../lambdas/aws/table';
+import type { PlanStep, StatusReport } from '../lambdas/core/report';
+import type { Query } from '../lambdas/handlers/audit';
+import type { Aws } from './aws';
+import { WrongUse } from './errors';
+import { planSchema, settingsSchema, statusSchema, type Settings } from './replies';
+
+/** A deployed etcd-handover. The commands see the cluster only through its audit Lambda. */
+export interface Deployment {
+  aws: Aws;
+  table: Table;
+  status(): Promise<StatusReport>;
+  plan(instanceId: string): Promise<PlanStep[]>;
+  settings(): Promise<Settings>;
+  /** Starts the reconciler now, without waiting for it. */
+  wake(): Promise<void>;
+}
+
+export class MissingStack extends Error {
+  override name = 'MissingStack';
+}
+
+export async function findDeployment(
+  aws: Aws,
+  where: { stack: string; construct?: string },
+  abortSignal: AbortSignal,
+): Promise<Deployment> {
+  const names = pickOutputs(await stackOutputs(aws, where.stack), where);
+
+  async function ask<T>(query: Query, schema: z.ZodType<T>): Promise<T> {
+    const reply = await aws.lambda.send(
+      new InvokeCommand({ FunctionName: names.audit, Payload: JSON.stringify(query) }),
+      { abortSignal },
+    );
+    const payload: unknown = JSON.parse(reply.Payload?.transformToString() || 'null');
+    if (!reply.FunctionError) return schema.parse(payload);
+    const cause = z.object({ errorMessage: z.string() }).safeParse(payload).data?.errorMessage;
+    throw new Error(`The audit Lambda ${names.audit} failed: ${cause ?? 'see its log'}`);
+  }
+
+  return {
+    aws,
+    table: { client: aws.dynamoDb, name: names.table },
+    status: () => ask({ query: 'status' }, statusSchema),
+    plan: (instanceId) => ask({ query: 'plan', instanceId }, planSchema),
+    settings: () => ask({ query: 'config' }, settingsSchema),
+    async wake() {
+      const Payload = JSON.stringify({ 'detail-type': 'Operator request' });
+      await aws.lambda.send(
+        new InvokeCommand({ FunctionName: names.reconcile, InvocationType: 'Event', Payload }),
+      );
+    },
+  };
+}
+
+async function stackOutputs(aws: Aws, StackName: string): Promise<Output[]> {
+  try {
+    const reply = await aws.cloudFormation.send(new DescribeStacksCommand({ StackName }));
+    return reply.Stacks?.[0]?.Outputs ?? [];
+  } catch (error) {
+    if (nameOf(error) !== 'ValidationError' || !messageOf(error).includes('does not exist')) throw error;
+    throw new MissingStack(
+      `There is no stack ${StackName} in ${aws.region}. Check --region, --profile, --config or --stack, or deploy it first.`,
+    );
+  }
+}
+
+/** Inside another stack, the CDK puts the construct's path before an output's name and a hash after it. */
+const OUTPUT_KEY = /^(?<path>.*)(?<name>TableName|ReconcileFunction|AuditFunction)([0-9A-F]{8})?$/;
+
+export function pickOutputs(outputs: Output[], { stack, construct }: { stack: string; construct?: string }) {
+  const keyed = outputs.flatMap(({ OutputKey = '', OutputValue: value }) => {
+    const { path, name } = OUTPUT_KEY.exec(OutputKey)?.groups ?? {};
+    return path !== undefined && value ? [{ path, name, value }] : [];
+  });
+  const found = [...new Set(keyed.map((output) => output.path))].flatMap((path) => {
+    const [table, reconcile, audit] = ['TableName', 'ReconcileFunction', 'AuditFunction'].map(
+      (name) => keyed.find((output) => output.path === path && output.name === name)?.value,
+    );
+    return table && reconcile && audit ? [{ path, table, reconcile, audit }] : [];
+  });
+  if (found.length === 0) {
+    throw new Error(
+      `The stack ${stack} has no outputs of etcd-handover. It is another stack, or it has not finished deploying.`,
+    );
+  }
+  // The ready stack repeats its construct's outputs under plain keys.
+  const distinct = [...new Map(found.map((names) => [names.table, names])).values()];
+  const path = construct?.replace(/[^A-Za-z0-9]/g, '');
+  const [chosen, ...others] = path === undefined ? distinct : found.filter((names) => names.path === path);
+  if (chosen && others.length === 0) return chosen;
+  throw new WrongUse(
+    `Say which etcd-handover of the stack ${stack} you mean: --construct takes ${distinct.map((names) => names.path).join(' or ')}.`,
+  );
+}

@@ -1,0 +1,73 @@
+import {
+  DescribeLaunchConfigurationsCommand,
+  type AutoScalingGroup,
+  type Instance,
+} from '@aws-sdk/client-auto-scaling';
+import { DescribeLaunchTemplateVersionsCommand } from '@aws-sdk/client-ec2';
+import { z } from 'zod';
+import type { Aws } from './aws';
+
+/** What a group launches today, with `$Latest` and `$Default` resolved. */
+export interface LaunchSource {
+  configuration?: string;
+  /** A mixed instances policy can name several. */
+  templates: { id: string; version: string }[];
+  spot: boolean;
+}
+
+const versionsSchema = z.tuple([
+  z.object({
+    LaunchTemplateId: z.string(),
+    VersionNumber: z.int(),
+    LaunchTemplateData: z
+      .object({ InstanceMarketOptions: z.object({ MarketType: z.string().optional() }).optional() })
+      .optional(),
+  }),
+]);
+
+export async function launchSource(aws: Aws, group: AutoScalingGroup): Promise<LaunchSource> {
+  const configuration = group.LaunchConfigurationName;
+  if (configuration) {
+    const reply = await aws.autoScaling.send(
+      new DescribeLaunchConfigurationsCommand({ LaunchConfigurationNames: [configuration] }),
+    );
+    return { configuration, templates: [], spot: Boolean(reply.LaunchConfigurations?.[0]?.SpotPrice) };
+  }
+
+  const { LaunchTemplate: mixed, InstancesDistribution: shares } = group.MixedInstancesPolicy ?? {};
+  const specifications = [
+    group.LaunchTemplate,
+    mixed?.LaunchTemplateSpecification,
+    ...(mixed?.Overrides ?? []).map((override) => override.LaunchTemplateSpecification),
+  ].filter((specification) => specification !== undefined);
+  const versions = await Promise.all(
+    specifications.map(async ({ LaunchTemplateId, LaunchTemplateName, Version }) => {
+      const reply = await aws.ec2.send(
+        new DescribeLaunchTemplateVersionsCommand({
+          // Auto Scaling gives both, and EC2 takes only one.
+          ...(LaunchTemplateId ? { LaunchTemplateId } : { LaunchTemplateName }),
+          Versions: [Version ?? '$Default'],
+        }),
+      );
+      return versionsSchema.parse(reply.LaunchTemplateVersions)[0];
+    }),
+  );
+  const mixesInSpot =
+    (shares?.OnDemandPercentageAboveBaseCapacity ?? 100) < 100 &&
+    (shares?.OnDemandBaseCapacity ?? 0) < (group.DesiredCapacity ?? 0);
+  return {
+    templates: versions.map((found) => ({
+      id: found.LaunchTemplateId,
+      version: String(found.VersionNumber),
+    })),
+    spot:
+      mixesInSpot ||
+      versions.some((found) => found.LaunchTemplateData?.InstanceMarketOptions?.MarketType === 'spot'),
+  };
+}
+
+export function isOutdated(instance: Instance, source: LaunchSource): boolean {
+  if (source.configuration) return instance.LaunchConfigurationName !== source.configuration;
+  const { LaunchTemplateId, Version } = instance.LaunchTemplate ?? {};
+  return !source.templates.some(({ id, version }) => id === LaunchTemplateId && version === Version);
+}

@@ -1,0 +1,135 @@
+import { Command, Option } from 'commander';
+import { REQUEST_SECONDS } from '../lambdas/core/control';
+import { PRESETS } from '../lambdas/core/presets';
+import { DEFAULT_CONFIG_FILE } from '../lib/config-file';
+import * as parse from './arguments';
+import { adopt } from './commands/adopt';
+import { check } from './commands/check';
+import { history } from './commands/history';
+import { init } from './commands/init';
+import { pause, resume } from './commands/pause';
+import { plan } from './commands/plan';
+import { release } from './commands/release';
+import { removeMember } from './commands/remove-member';
+import { roll } from './commands/roll';
+import { status } from './commands/status';
+import { synth } from './commands/synth';
+import type { ExitCode } from './errors';
+import type { Context } from './requests';
+import { configFileOf, findTarget, readConfig, type GlobalOptions } from './target';
+import type { Terminal } from './terminal';
+
+const json = () => new Option('--json', 'print JSON');
+const yes = () => new Option('-y, --yes', 'do not ask first');
+const requestTimeout = () =>
+  new Option('--timeout <minutes>', 'how long to wait for the reconciler')
+    .argParser(parse.numberUpTo(REQUEST_SECONDS / 60))
+    .default(5);
+
+/** Declares the commands. Each hands its exit code to `done`. */
+export function declareCommands(program: Command, terminal: Terminal, done: (code: ExitCode) => void): void {
+  program
+    .description('Replace Kubernetes control-plane nodes in AWS Auto Scaling groups without an etcd outage.')
+    .option('--config <file>', `the config file, which names the stack (default: ./${DEFAULT_CONFIG_FILE})`)
+    .option('--stack <name>', 'the CloudFormation stack (default: etcd-handover, or etcd-handover-<name>)')
+    .option('--construct <path>', 'which EtcdHandover, in a stack that holds several')
+    .option('--region <region>', 'the AWS region')
+    .option('--profile <profile>', 'the AWS profile')
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText('after', example('status'))
+    .addHelpText('afterAll', '\nExit codes: 0 fine, 1 a problem found, 2 wrong use.');
+
+  const globals = () => program.opts<GlobalOptions>();
+  const target = () => findTarget(globals(), terminal.signal);
+  const command = (name: string, description: string, sample: string) =>
+    program
+      .command(name)
+      .description(description)
+      .addHelpText('after', example(`${name} ${sample}`));
+  const deployed =
+    <Args extends unknown[]>(run: (context: Context, ...args: Args) => Promise<ExitCode>) =>
+    async (...args: Args) =>
+      done(await run({ terminal, deployment: await (await target()).deployment() }, ...args));
+
+  command('check', 'tell whether a roll, or an upgrade, will be safe', '--etcd-version 3.5.21')
+    .option('--etcd-version <version>', 'also test an upgrade to this version', parse.etcdVersion)
+    .addOption(json())
+    .action(async (options: Parameters<typeof check>[2]) =>
+      done(await check(terminal, await target(), options)),
+    );
+
+  command('status', 'show members, instances, held hooks and what is being waited for', '--watch')
+    .option('--watch', 'show it again every few seconds, until interrupted')
+    .addOption(json())
+    .action(deployed(status));
+
+  command('plan', 'show what would happen if an instance were terminated now', 'i-0123456789abcdef0')
+    .argument('<instance>', 'the instance id', parse.instanceId)
+    .addOption(json())
+    .action(deployed(plan));
+
+  command('roll', 'replace the nodes one at a time: dead ones first, the leader last', '--only-outdated')
+    .option('--only-outdated', "skip nodes that already run their group's launch template version")
+    .option('--restart', 'forget an unfinished roll instead of resuming it')
+    .option('--timeout <minutes>', 'how long any one wait may take', parse.numberUpTo(2880), 60)
+    .addOption(yes())
+    .action(deployed(roll));
+
+  command('pause', 'make no more changes, while heartbeats go on', '--region eu-west-1').action(
+    deployed(pause),
+  );
+
+  command('resume', 'end a pause', '--region eu-west-1').action(deployed(resume));
+
+  command('release', 'end a hold by hand, after saying what it will cost', 'i-0123456789abcdef0')
+    .argument('<instance>', 'the held instance', parse.instanceId)
+    .addOption(requestTimeout())
+    .addOption(yes())
+    .action(deployed(release));
+
+  command('remove-member', 'remove a dead member that belongs to no managed instance', '8e9e05c52164694d')
+    .argument('<id>', "the member's id, in hex", parse.hexId)
+    .option('--cluster <name>', 'the etcd cluster, where several have this id')
+    .addOption(requestTimeout())
+    .addOption(yes())
+    .action(deployed(removeMember));
+
+  command('adopt', 'accept a new cluster id, after a restore', 'cdf818194e3a8c32')
+    .argument('[id]', 'the new cluster id (default: the one that the nodes answer with)', parse.hexId)
+    .option('--cluster <name>', 'only this etcd cluster')
+    .option('--forget', 'drop the pinned id, for a cluster that starts afresh')
+    .addOption(requestTimeout())
+    .addOption(yes())
+    .action(deployed(adopt));
+
+  command('history', 'show each handover as a timeline', 'i-0123456789abcdef0')
+    .argument('[instance]', 'only this instance', parse.instanceId)
+    .option('--limit <entries>', 'how many of the latest journal entries to read', parse.positiveInteger, 500)
+    .addOption(json())
+    .action(deployed(history));
+
+  command('init', 'write a config file for some Auto Scaling groups', 'cp-a cp-b cp-c --preset kops')
+    .argument('<groups...>', "the groups' names")
+    .option('--preset <preset>', `the distribution: ${Object.keys(PRESETS).join(', ')}`, 'kubeadm')
+    .option('--name <name>', 'a name for the cluster, where an account has several')
+    .option('--force', 'overwrite the file')
+    .action((groups: string[], options: Omit<Parameters<typeof init>[2], 'file'>) =>
+      done(init(terminal, groups, { ...options, file: configFileOf(globals()) })),
+    );
+
+  command(
+    'synth',
+    'write a CloudFormation template with its assets',
+    '--asset-bucket my-bucket --tag team=sre',
+  )
+    .option('--out <directory>', 'where to write them', 'etcd-handover.out')
+    .option('--asset-bucket <bucket>', "the S3 bucket for the Lambdas' code")
+    .option('--permissions-boundary <policy>', "a managed policy's name or ARN, for the Lambdas' roles")
+    .option('--tag <key=value>', 'a tag for the resources; can be repeated', parse.addTag)
+    .addOption(json())
+    .action(async (options: Parameters<typeof synth>[2]) =>
+      done(await synth(terminal, readConfig(globals()), options)),
+    );
+}
+
+const example = (words: string) => `\nExample:\n  etcd-handover ${words}`;

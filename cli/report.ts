@@ -1,0 +1,58 @@
+import type { InstanceReport, MemberReport, StatusReport } from '../lambdas/core/report';
+import { WrongUse } from './errors';
+
+/** Questions that several commands ask of a status. */
+
+export const membersOn = (status: StatusReport, instanceId: string): MemberReport[] =>
+  status.members.filter((member) => member.instanceId === instanceId);
+
+export const isHealthyVoter = (member: MemberReport): boolean => member.healthy && !member.learner;
+
+/** Without quorum the list of members can be empty, so it does not tell by itself. */
+export const hasQuorum = (status: StatusReport): boolean =>
+  status.clusters.length > 0 && status.clusters.every((cluster) => cluster.quorum);
+
+export const describeMember = (member: MemberReport): string =>
+  `${member.cluster} member ${member.id} (${member.instanceId ?? 'no known instance'})`;
+
+/** Why the members are not all healthy. */
+export function ailments(status: StatusReport): string[] {
+  if (status.clusters.length === 0) return ['no etcd cluster answers'];
+  return [
+    ...status.clusters
+      .filter((cluster) => !cluster.quorum)
+      .map((cluster) => `${cluster.name} shows no quorum`),
+    ...status.members
+      .filter((member) => !member.healthy && !member.learner)
+      .map((member) => {
+        const state = member.health === 'down' ? 'is down' : 'is of unknown health';
+        return `${describeMember(member)} ${state}${member.detail ? `: ${member.detail}` : ''}`;
+      }),
+  ];
+}
+
+/** Why the cluster is not whole. */
+export function shortfalls(status: StatusReport): string[] {
+  const reasons = [
+    ...ailments(status),
+    ...status.members.filter((m) => m.learner).map((m) => `${describeMember(m)} does not vote yet`),
+    ...status.clusters
+      .filter((cluster) => cluster.voters !== status.wanted)
+      .map((cluster) => `${cluster.name} has ${cluster.voters} voters, and ${status.wanted} are wanted`),
+    ...status.instances
+      .filter((instance) => isLeaving(instance))
+      .map((instance) => `${instance.instanceId} is leaving`),
+  ];
+  return reasons.length > 0 ? reasons : [status.waiting?.message ?? 'the cluster is not whole'];
+}
+
+/** A retained instance has left, as far as its group is concerned. */
+export const isLeaving = ({ lifecycleState }: InstanceReport): boolean =>
+  /^Terminating(:Wait|:Proceed)?$/.test(lifecycleState);
+
+export function findInstance(status: StatusReport, instanceId: string): InstanceReport {
+  const instance = status.instances.find((candidate) => candidate.instanceId === instanceId);
+  if (instance) return instance;
+  const known = status.instances.map((candidate) => candidate.instanceId).join(', ') || 'none';
+  throw new WrongUse(`${instanceId} is not in the managed groups. Their instances are: ${known}.`);
+}

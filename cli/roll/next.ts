@@ -1,0 +1,90 @@
+import type { InstanceReport, StatusReport } from '../../lambdas/core/report';
+import type { Roll } from '../records';
+import type { Settings } from '../replies';
+import { hasQuorum, isHealthyVoter, isLeaving, membersOn, shortfalls } from '../report';
+
+/** Which node a roll takes next, and when. Pure. */
+
+export type Rules = Pick<Settings, 'identity' | 'stallMinutes'>;
+
+export type Next =
+  | { do: 'replace'; instanceId: string; prepare: boolean; because: string }
+  | { do: 'wait'; because: string }
+  | { do: 'finish' };
+
+/** In service, or on its way there. */
+export const isStaying = ({ lifecycleState }: InstanceReport): boolean =>
+  /^(InService|Pending)/.test(lifecycleState);
+
+/** Those of the listed instances that are still to be replaced: the dead first, leaders last. */
+export function queue(status: StatusReport, listed: string[], rules: Rules): InstanceReport[] {
+  const rank = (instance: InstanceReport) =>
+    isDead(status, instance, rules)
+      ? -1
+      : membersOn(status, instance.instanceId).filter((m) => m.leader).length;
+  return status.instances
+    .filter((instance) => listed.includes(instance.instanceId) && isStaying(instance))
+    .sort((a, b) => rank(a) - rank(b) || a.instanceId.localeCompare(b.instanceId));
+}
+
+export function role(status: StatusReport, instance: InstanceReport, rules: Rules): string {
+  const members = membersOn(status, instance.instanceId);
+  if (members.length === 0) return 'no member';
+  if (isDead(status, instance, rules)) return 'dead';
+  return members.some((member) => member.leader) ? 'leader' : 'follower';
+}
+
+export function next(status: StatusReport, roll: Pick<Roll, 'instances' | 'current'>, rules: Rules): Next {
+  const wait = (because: string): Next => ({ do: 'wait', because });
+  const waiting = queue(status, roll.instances, rules);
+  const replace = (instance: InstanceReport): Next => ({
+    do: 'replace',
+    instanceId: instance.instanceId,
+    prepare:
+      rules.identity === 'keep' && membersOn(status, instance.instanceId).some((m) => m.health !== 'down'),
+    because: role(status, instance, rules),
+  });
+  if (status.paused) return wait('etcd-handover is paused');
+
+  const dead = waiting.find((instance) => isDead(status, instance, rules));
+  if (dead) return replace(dead);
+
+  // A run that was killed leaves its node prepared, and the cluster does not count that as whole.
+  const prepared = waiting.find((instance) => instance.prepared);
+  if (prepared && restIsSound(status, prepared.instanceId)) return replace(prepared);
+
+  if (!status.whole || status.instances.some(isLeaving)) return wait(shortfalls(status).join('; '));
+  // Its termination may have been accepted without showing yet, so no healthy node may overtake it.
+  const current = waiting.find((instance) => instance.instanceId === roll.current);
+  const first = current ?? waiting[0];
+  if (!first) return { do: 'finish' };
+  return first.lifecycleState === 'InService'
+    ? replace(first)
+    : wait(`${first.instanceId} is still launching`);
+}
+
+/** Every other node's members are healthy voters, and no other node is on its way out. */
+export const restIsSound = (status: StatusReport, instanceId: string): boolean =>
+  hasQuorum(status) &&
+  status.members.every((member) => member.instanceId === instanceId || isHealthyVoter(member)) &&
+  !status.instances.some((instance) => instance.instanceId !== instanceId && isLeaving(instance));
+
+/** The cluster cannot become whole while it stays, and loses no quorum when it goes. Unknown is not dead. */
+function isDead(status: StatusReport, instance: InstanceReport, rules: Rules): boolean {
+  if (instance.lifecycleState !== 'InService') return false;
+  const members = membersOn(status, instance.instanceId);
+  const down = members.filter((member) => member.health === 'down');
+  // With `keep` the data is on a volume. With `replace` and no quorum, this disk may be needed to recover.
+  if (down.length > 0 && down.length === members.length)
+    return rules.identity === 'keep' || hasQuorum(status);
+  if (down.length > 0) return restIsSound(status, instance.instanceId);
+
+  // It has had its time to join, and every member is known to be elsewhere.
+  return (
+    members.length === 0 &&
+    status.at - (instance.launchedAt ?? status.at) > rules.stallMinutes * 60_000 &&
+    hasQuorum(status) &&
+    status.members.every((member) => member.instanceId !== null) &&
+    !status.clusters.some((cluster) => cluster.foreignIds.some((f) => f.instanceId === instance.instanceId))
+  );
+}

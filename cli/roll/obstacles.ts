@@ -1,0 +1,30 @@
+import type { StatusReport } from '../../lambdas/core/report';
+import type { Settings } from '../replies';
+import { isRefreshing, isTerminationHandlerHook, type GroupSurvey } from '../survey';
+
+/** Why a roll must not start, however healthy the cluster is. */
+export function obstacles(status: StatusReport, settings: Settings, surveys: GroupSurvey[]): string[] {
+  const alone = settings.identity === 'keep' && status.wanted === 1 && !settings.acceptOutage;
+  return [
+    settings.mode === 'observe' &&
+      'In observe mode nothing is handed over. Deploy with "mode: active" first.',
+    status.paused && 'etcd-handover is paused. Run "etcd-handover resume" first.',
+    alone && 'Replacing the only node is an outage with "identity: keep". Set acceptOutage to allow it.',
+    surveys.length === 0 && 'None of the managed groups exists.',
+    ...surveys.flatMap((survey) => {
+      const { group, hooks } = survey;
+      const { name } = group;
+      return [
+        !hooks.some((hook) => hook.name === settings.hookName && hook.transition === 'terminate') &&
+          `${name} has no termination hook ${settings.hookName}, so its nodes would be powered off.`,
+        // With `keep` a node is prepared before it is terminated, so an early end of the hook does no harm.
+        settings.identity === 'replace' &&
+          hooks.some(isTerminationHandlerHook) &&
+          `node-termination-handler would end the hooks of ${name} early. "etcd-handover check" has the fix.`,
+        group.suspended.includes('Launch') && `${name} has Launch suspended, so no replacement would come.`,
+        group.deleting && `${name} is being deleted.`,
+        isRefreshing(survey) && `An instance refresh of ${name} is under way. Let it finish, or cancel it.`,
+      ];
+    }),
+  ].filter((obstacle) => obstacle !== false);
+}

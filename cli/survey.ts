@@ -1,0 +1,43 @@
+import {
+  DescribeInstanceRefreshesCommand,
+  type AutoScalingGroup,
+  type InstanceRefresh,
+} from '@aws-sdk/client-auto-scaling';
+import { describeGroups, describeHooks, toGroup, type GroupSelection } from '../lambdas/aws/groups';
+import type { Group, HookDefinition } from '../lambdas/core/model';
+import type { Aws } from './aws';
+import { launchSource, type LaunchSource } from './launch-source';
+
+/** What AWS alone can tell about a group. */
+export interface GroupSurvey {
+  group: Group;
+  described: AutoScalingGroup;
+  hooks: HookDefinition[];
+  source: LaunchSource;
+  latestRefresh?: InstanceRefresh;
+}
+
+export async function surveyGroups(aws: Aws, selection: GroupSelection): Promise<GroupSurvey[]> {
+  const surveys: GroupSurvey[] = [];
+  // One group at a time, to leave the account's rate limit to the reconciler.
+  for (const described of await describeGroups(aws.autoScaling, selection)) {
+    const group = await toGroup(aws.autoScaling, described);
+    const [hooks, source, refreshes] = await Promise.all([
+      describeHooks(aws.autoScaling, group.name),
+      launchSource(aws, described),
+      // Newest first, and only the newest can be under way.
+      aws.autoScaling.send(new DescribeInstanceRefreshesCommand({ AutoScalingGroupName: group.name })),
+    ]);
+    surveys.push({ group, described, hooks, source, latestRefresh: refreshes.InstanceRefreshes?.[0] });
+  }
+  return surveys;
+}
+
+const FINAL = ['Successful', 'Failed', 'Cancelled', 'RollbackSuccessful', 'RollbackFailed'];
+
+export const isRefreshing = ({ latestRefresh }: GroupSurvey): boolean =>
+  latestRefresh !== undefined && !FINAL.includes(latestRefresh.Status ?? '');
+
+/** kOps calls it `<group>-NTHLifecycleHook`, and its own guide `aws-node-termination-handler`. */
+export const isTerminationHandlerHook = (hook: HookDefinition): boolean =>
+  hook.transition === 'terminate' && /NTHLifecycleHook$|node-termination-handler/i.test(hook.name);

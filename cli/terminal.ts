@@ -1,0 +1,92 @@
+import { createInterface } from 'node:readline/promises';
+import { stripVTControlCharacters, styleText } from 'node:util';
+
+export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
+
+/** Colour travels beside the text, never in it, so that all text can be cleaned on its way out. */
+export type Span = string | { text: string; style: Style };
+export type Line = Span | Span[];
+
+export const styled = (style: Style, text: string): Span => ({ text, style });
+
+type Stream<T> = T & { isTTY?: boolean };
+
+export interface Io {
+  stdin: Stream<NodeJS.ReadableStream>;
+  stdout: Stream<NodeJS.WritableStream>;
+  stderr: NodeJS.WritableStream;
+  env: NodeJS.ProcessEnv;
+  /** Aborted when the operator interrupts the command. */
+  signal: AbortSignal;
+}
+
+/** Control characters, line separators and the marks that reorder text. */
+const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+
+/** Member names, versions and errors come from the nodes, and must not steer the terminal. */
+export const clean = (text: string): string => stripVTControlCharacters(text).replace(UNSAFE, ' ');
+
+const textOf = (span: Span) => clean(typeof span === 'string' ? span : span.text);
+
+/** The only way from a command to the operator. */
+export class Terminal {
+  constructor(private readonly io: Io) {}
+
+  get signal(): AbortSignal {
+    return this.io.signal;
+  }
+
+  get interactive(): boolean {
+    return Boolean(this.io.stdin.isTTY);
+  }
+
+  private get capable(): boolean {
+    return Boolean(this.io.stdout.isTTY) && this.io.env.TERM !== 'dumb';
+  }
+
+  print(...lines: Line[]): void {
+    const colour = this.capable && !this.io.env.NO_COLOR;
+    const paint = (span: Span) =>
+      colour && typeof span !== 'string'
+        ? styleText(span.style, textOf(span), { validateStream: false })
+        : textOf(span);
+    this.io.stdout.write(lines.map((line) => `${[line].flat().map(paint).join('').trimEnd()}\n`).join(''));
+  }
+
+  /** Keeps every character: what JSON leaves raw and a terminal would obey is escaped. */
+  json(value: unknown, indent = 2): void {
+    const text = JSON.stringify(value, null, indent).replace(UNSAFE, (character) =>
+      character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    );
+    this.io.stdout.write(`${text}\n`);
+  }
+
+  complain(message: string): void {
+    this.io.stderr.write(`etcd-handover: ${clean(message).replace(/ +/g, ' ').trim()}\n`);
+  }
+
+  /** Where output is not a terminal, frames follow one another. */
+  newFrame(): void {
+    this.io.stdout.write(this.capable ? '\x1b[H\x1b[2J' : '\n');
+  }
+
+  /** The end of the input is an empty answer. */
+  async ask(question: string): Promise<string> {
+    const { stdin: input, stderr: output, signal } = this.io;
+    const prompt = createInterface({ input, output, terminal: false });
+    try {
+      const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
+      return await Promise.race([prompt.question(clean(question), { signal }), closed]);
+    } finally {
+      prompt.close();
+    }
+  }
+}
+
+export function table(header: string[], rows: Span[][]): Line[] {
+  const all = [header.map((title) => styled('dim', title)), ...rows];
+  const width = (column: number) => Math.max(...all.map((row) => textOf(row[column] ?? '').length));
+  return all.map((row) =>
+    row.flatMap((cell, column) => [cell, ' '.repeat(width(column) - textOf(cell).length + 2)]),
+  );
+}

@@ -1,0 +1,202 @@
+import { AwsError } from '../../../lab/aws';
+import { awsFleet } from '../../../lambdas/aws/fleet';
+import { useAccount } from '../../support/account';
+import { useHttpServer } from '../../support/http';
+
+const account = useAccount();
+const idsOf = (things) => things.map(({ id }) => id).sort();
+const fleet = () => awsFleet({ groups: ['cp'] });
+
+describe('groups', () => {
+  test('an idle look costs one call to Auto Scaling and one to EC2', async () => {
+    const { instances } = await account.group({
+      name: 'cp',
+      desired: 3,
+      retains: true,
+      suspended: ['AZRebalance'],
+    });
+    await account.group({ name: 'workers', desired: 1 });
+
+    const groups = await fleet().groups();
+    const machines = await fleet().machines(idsOf(instances));
+
+    expect(groups).toEqual([
+      {
+        name: 'cp',
+        desired: 3,
+        deleting: false,
+        retains: true,
+        suspended: ['AZRebalance'],
+        targetGroupArns: [],
+        loadBalancerNames: [],
+        instances: instances.map(({ id, zone }) => ({
+          id,
+          zone,
+          lifecycleState: 'InService',
+          healthy: true,
+        })),
+      },
+    ]);
+    const [{ id, address, launchedAt }] = instances;
+    expect(machines).toHaveLength(3);
+    expect(machines).toContainEqual({
+      id,
+      address,
+      launchedAt,
+      state: 'running',
+      aliases: [`ip-${address.replaceAll('.', '-')}.ec2.internal`],
+    });
+    expect(account.operations()).toEqual(['DescribeAutoScalingGroups', 'DescribeInstances']);
+  });
+
+  test('tags select the groups that have them all, across short pages', async () => {
+    account.aws.paging.shortPages = 1;
+    const groupTags = { cluster: 'prod', role: 'etcd' };
+    for (const name of ['a', 'b', 'c']) await account.group({ name, desired: 0, tags: groupTags });
+    await account.group({ name: 'workers', desired: 0, tags: { cluster: 'prod' } });
+    expect((await awsFleet({ groupTags }).groups()).map(({ name }) => name)).toEqual(['a', 'b', 'c']);
+  });
+
+  test('an empty selection never becomes "everything"', async () => {
+    await expect(awsFleet({ groups: [], groupTags: {} }).groups()).rejects.toThrow('No groups are selected');
+    expect(await fleet().machines([])).toEqual([]);
+    expect(account.operations()).toEqual([]);
+  });
+
+  test("a warm pool's instances are included, across short pages", async () => {
+    account.aws.paging.shortPages = 1;
+    const group = await account.group({ name: 'cp', desired: 1, warmPool: { size: 2, reuse: false } });
+    await account.until(() => group.instances.length === 3);
+    expect(idsOf((await fleet().groups())[0].instances)).toEqual(idsOf(group.instances));
+  });
+
+  test('an unhealthy instance and a deletion show', async () => {
+    const group = await account.group({ name: 'cp', desired: 1, suspended: ['ReplaceUnhealthy'] });
+    group.instances[0].healthy = false;
+    group.deleting = true;
+    expect(await fleet().groups()).toMatchObject([
+      { deleting: true, retains: false, instances: [{ healthy: false }] },
+    ]);
+  });
+});
+
+describe('machines', () => {
+  let ids;
+  beforeEach(async () => (ids = idsOf((await account.group({ name: 'cp', desired: 3 })).instances)));
+  const unknown = 'i-0123456789abcdef0';
+
+  test('come from every page', async () => {
+    account.aws.paging.shortPages = 1;
+    expect(idsOf(await fleet().machines(ids))).toEqual(ids);
+  });
+
+  test('an id that EC2 does not know hides no other', async () => {
+    expect(idsOf(await fleet().machines([unknown, ...ids]))).toEqual(ids);
+    expect(await fleet().machines([unknown])).toEqual([]);
+  });
+
+  test('an instance in a disrupted zone hides no other', async () => {
+    account.aws.intercept(({ params }) => (params.InstanceId.includes(ids[0]) ? 'fail' : undefined));
+    expect(idsOf(await fleet().machines(ids))).toEqual(ids.slice(1));
+  });
+
+  test('an EC2 that describes nothing is an error, not an empty fleet', async () => {
+    account.aws.inject({ service: 'ec2' }, 'fail');
+    await expect(fleet().machines(ids)).rejects.toThrow('internal error');
+  });
+
+  test('a refused caller makes no further calls', async () => {
+    account.aws.inject({ service: 'ec2' }, new AwsError('UnauthorizedOperation', 'Not you.', 403));
+    await expect(fleet().machines(ids)).rejects.toThrow('Not you.');
+    expect(account.operations()).toHaveLength(1);
+  });
+});
+
+describe('hooks', () => {
+  let hook, instance;
+  beforeEach(async () => {
+    const hooks = [
+      { name: 'ours', transition: 'terminate', heartbeatSeconds: 3600, defaultResult: 'ABANDON' },
+    ];
+    [instance] = (await account.group({ name: 'cp', desired: 1, retains: true, hooks })).instances;
+    hook = { group: 'cp', name: 'ours', instanceId: instance.id };
+    account.aws.autoScaling.terminateInGroup(instance.id, false);
+    await account.until(() => instance.state === 'Terminating:Wait');
+  });
+
+  test('are open until they are completed', async () => {
+    expect(await fleet().heartbeat(hook)).toBe('open');
+    expect(await fleet().complete(hook, 'ABANDON')).toBe('completed');
+    expect(await fleet().heartbeat(hook)).toBe('ended');
+    expect(await fleet().complete(hook, 'CONTINUE')).toBe('ended');
+    await account.until(() => instance.state === 'Terminating:Retained');
+  });
+
+  test('D13: a throttled heartbeat is sent again', async () => {
+    account.aws.inject({ operation: 'RecordLifecycleActionHeartbeat' }, 'throttle', 1);
+    expect(await fleet().heartbeat(hook)).toBe('open');
+  });
+
+  test('another validation error is not taken for an ended hook', async () => {
+    account.aws.inject({ service: 'autoscaling' }, new AwsError('ValidationError', 'Something else'));
+    await expect(fleet().heartbeat(hook)).rejects.toThrow('Something else');
+  });
+
+  test('have definitions', async () => {
+    account.aws.autoScaling
+      .group('cp')
+      .hooks.push({ name: 'gate', transition: 'launch', heartbeatSeconds: 60, defaultResult: 'CONTINUE' });
+    expect(await fleet().hookDefinitions('cp')).toEqual([
+      { name: 'ours', transition: 'terminate', heartbeatSeconds: 3600, defaultResult: 'ABANDON' },
+      { name: 'gate', transition: 'launch', heartbeatSeconds: 60, defaultResult: 'CONTINUE' },
+    ]);
+  });
+});
+
+test('cancelling tells whether a refresh was under way', async () => {
+  const group = await account.group({ name: 'cp', desired: 1, warmupSeconds: 600 });
+  expect(await fleet().cancelRefresh('cp')).toBe(false);
+  account.aws.autoScaling.startRefresh('cp', {});
+  expect(await fleet().cancelRefresh('cp')).toBe(true);
+  expect(group.refreshes[0].status).toMatch(/^Cancel/);
+});
+
+describe('with replies that the stand-in never gives', () => {
+  const server = useHttpServer();
+  beforeEach(() => (process.env.AWS_ENDPOINT_URL = server.url));
+  const reply = (action, result) =>
+    `<${action}Response><${action}Result>${result}</${action}Result></${action}Response>`;
+  const members = (list) => list.map((member) => `<member>${member}</member>`).join('');
+
+  test('a reply without its list is not taken for "no groups"', async () => {
+    server.answer = (_request, response) => response.end(reply('DescribeAutoScalingGroups', ''));
+    await expect(fleet().groups()).rejects.toThrow('AutoScalingGroups');
+  });
+
+  test('an instance is healthy only if it is so on every port of every balancer', async () => {
+    const targets = ['a healthy', 'b healthy', 'b draining', 'c healthy', 'd healthy', 'stranger healthy']
+      .map((target) => target.split(' '))
+      .map(
+        ([id, state]) =>
+          `<Target><Id>${id}</Id></Target><TargetHealth><State>${state}</State></TargetHealth>`,
+      );
+    const states = ['a InService', 'b InService', 'c OutOfService']
+      .map((target) => target.split(' '))
+      .map(([id, state]) => `<InstanceId>${id}</InstanceId><State>${state}</State>`);
+    server.answer = ({ body }, response) =>
+      response.end(
+        body.includes('DescribeTargetHealth')
+          ? reply(
+              'DescribeTargetHealth',
+              `<TargetHealthDescriptions>${members(targets)}</TargetHealthDescriptions>`,
+            )
+          : reply('DescribeInstanceHealth', `<InstanceStates>${members(states)}</InstanceStates>`),
+      );
+    const group = {
+      targetGroupArns: ['arn'],
+      loadBalancerNames: ['api'],
+      instances: [...'abcd'].map((id) => ({ id })),
+    };
+    expect(await fleet().healthyBehindBalancers(group)).toEqual(['a']);
+  });
+});
