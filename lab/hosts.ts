@@ -22,9 +22,9 @@ export function hostsOf(nodes: Nodes, aws: () => Aws): NonNullable<AwsOptions['h
       });
     },
 
-    powerOff({ id }) {
+    powerOff({ id }, how) {
       shuttingDown.add(id);
-      void Promise.all([aws().ssm.detach(id), nodes.powerOff(id)]).then(() => shuttingDown.delete(id));
+      void Promise.all([aws().ssm.detach(id), nodes.powerOff(id, how)]).then(() => shuttingDown.delete(id));
     },
 
     isOff: ({ id }) => !shuttingDown.has(id),

@@ -14,6 +14,8 @@ export const stackId = (name: string): string =>
 
 export const cloudFormationService = (stacks: ReadonlyMap<string, StackSummary>): Service => ({
   protocol: query,
+  resources: (_, { StackName: name }) =>
+    typeof name === 'string' ? [{ arn: name.startsWith('arn:') ? name : stackId(name) }] : undefined,
   operations: {
     DescribeStacks: operation({ StackName: z.string().optional() }, ({ StackName }) => {
       const found = [...stacks].filter(([name]) => [undefined, name, stackId(name)].includes(StackName));

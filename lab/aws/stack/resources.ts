@@ -6,8 +6,8 @@ import { alarmSchema } from '../cloudwatch';
 import { matches } from '../event-bridge';
 import { allows, like, oneOrMany, policySchema, type Statement } from '../iam';
 import { LambdaFunction } from '../lambda/function';
-import { hookSchema, toHook } from '../services/auto-scaling';
 import { functionName } from '../services/lambda';
+import { hookSchema, toHook } from '../services/lifecycle-hooks';
 
 /** A resource with its intrinsic functions resolved. */
 export interface Resource {
