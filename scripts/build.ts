@@ -1,7 +1,7 @@
 // Builds dist/, which is what the package ships. npm runs this on `npm pack` and on an install from git.
 import { buildSync } from 'esbuild';
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, rmSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { dependencies, peerDependencies } from '../package.json';
 import { bundleLambdas, ROOT } from './bundle-cache';
@@ -26,7 +26,6 @@ buildSync({
   supported: { 'dynamic-import': false },
   logLevel: 'error',
 });
-chmodSync(join(dist, 'bin', 'etcd-handover.js'), 0o755);
 
 cpSync(join(ROOT, 'lambdas/etcd/script'), join(dist, 'lambdas/etcd/script'), { recursive: true });
 

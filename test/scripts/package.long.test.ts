@@ -70,6 +70,14 @@ test("in a fresh clone, the CDK's command installs what it needs and synthesizes
   expect(run(clone, 'git', 'status', '--porcelain')).toBe('');
 });
 
+test('in a clone, the command runs from source', () => {
+  const out = newDirectory();
+  run(out, join(clone, 'bin/launch.mjs'), 'init', 'control-plane');
+  expect(run(out, join(clone, 'bin/launch.mjs'), 'synth')).toContain('aws cloudformation deploy');
+  expect(run(clone, 'npx', '--offline', 'etcd-handover', '--help')).toContain('Usage: etcd-handover');
+  expect(fs.existsSync(join(clone, 'dist'))).toBe(false);
+});
+
 const APP = `
 import { App, Stack } from 'aws-cdk-lib';
 import { EtcdHandover } from 'etcd-handover';
@@ -89,8 +97,7 @@ export const wrong = () => new EtcdHandover(stack, 'Wrong', { groups: ['a'], pre
 `;
 
 function packed() {
-  run(clone, 'npm', 'run', 'build');
-  return join(clone, run(clone, 'npm', 'pack', '--silent', '--ignore-scripts').trim().split('\n').at(-1));
+  return join(clone, run(clone, 'npm', 'pack', '--silent').trim().split('\n').at(-1));
 }
 
 describe.each([
