@@ -66,6 +66,7 @@ class Rack implements Nodes {
           : (earlier?.disk ?? this.disk(instanceId, nodeName(address), address)),
       etcd: this.etcd,
       behaviour: (!founder && this.planned.shift()) || {},
+      neighbours: () => [...this.machines.values()],
       sponsors: (cluster) =>
         this.members(cluster).filter((member) => member.established && member.pod.running),
     });

@@ -29,6 +29,8 @@ export interface Blueprint {
   behaviour: Behaviour;
   /** The members of that cluster through which one can join. */
   sponsors(cluster: string): Member[];
+  /** Every machine that is on, this one included. */
+  neighbours(): Machine[];
 }
 
 /** A node that joins by itself keeps trying for as long as AWS can hold a hook. */
@@ -104,7 +106,7 @@ export class Machine implements Host {
     this.inBackground(async () => {
       await this.booted;
       if (first) this.found([this]);
-      else if (fault === 'own-cluster') this.members.forEach((member) => member.foundAnotherCluster());
+      else if (fault === 'own-cluster') this.foundAnotherCluster();
       else if (
         fault !== 'never-joins' &&
         (this.site.options.join !== 'command' || this.disk.clusters.size > 0)
@@ -162,6 +164,15 @@ export class Machine implements Host {
       ...(this.apiServer && { apiserverUrl: this.apiServer.url }),
       etcd,
     };
+  }
+
+  private foundAnotherCluster(): void {
+    const strays = this.blueprint
+      .neighbours()
+      .filter((other) => other.blueprint.behaviour.fault === 'own-cluster' && !other.entry());
+    for (const { members } of strays) {
+      members.forEach((member, i) => member.foundAnotherCluster(strays.map((stray) => stray.members[i]!)));
+    }
   }
 
   private attachDisk(): Promise<void> {

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { PATHS } from './layout';
@@ -61,8 +60,8 @@ export class Member implements Peer {
     this.pod.create();
   }
 
-  foundAnotherCluster(): void {
-    this.expect([this], 'new', randomBytes(8).toString('hex'));
+  foundAnotherCluster(founders: Peer[]): void {
+    this.expect(founders, 'new', `${this.machine.site.clusterToken}-other`);
     this.pod.create();
   }
 

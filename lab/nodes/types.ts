@@ -53,7 +53,10 @@ export interface NodeEvent {
 export interface Behaviour {
   /** Instead of the lab's. A long boot makes a slow join. */
   bootSeconds?: number;
-  /** Instead of joining: nothing; an empty cluster of its own; or a learner whose etcd never starts. */
+  /**
+   * Instead of joining: nothing; an empty cluster of its own, with any others that are booting to do the
+   * same; or a learner whose etcd never starts.
+   */
   fault?: 'never-joins' | 'own-cluster' | 'learner-only';
   /** With `join: 'command'`: this many joins fail after they have added their learner. */
   failedJoins?: number;

@@ -32,9 +32,13 @@ export class Load {
     private readonly endpoints: () => string[],
     writesPerSecond: number,
   ) {
+    const startedAt = Date.now();
     this.timer = setInterval(() => {
-      const write = this.write(this.sent++).finally(() => this.inFlight.delete(write));
-      this.inFlight.add(write);
+      // Timers run late, so each tick sends whatever is due.
+      while (this.sent < ((Date.now() - startedAt) * writesPerSecond) / 1000) {
+        const write = this.write(this.sent++).finally(() => this.inFlight.delete(write));
+        this.inFlight.add(write);
+      }
     }, 1000 / writesPerSecond);
   }
 

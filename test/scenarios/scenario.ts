@@ -1,0 +1,172 @@
+import assert from 'node:assert/strict';
+import type { AutoScaling, RefreshOptions } from '../../lab/aws/auto-scaling';
+import { startLab, type Lab, type LabOptions } from '../../lab/lab';
+import { narrate } from '../../lab/narrate';
+import type { NodeEvent } from '../../lab/nodes';
+import { EtcdClients, within } from '../../lab/nodes/etcd-clients';
+import { retry } from '../../lab/nodes/wait';
+import { brokenPromises, observe, type Observer, type PromiseName, type RunRecord } from '../../lab/observer';
+import { Timeline } from '../../lab/timeline';
+
+/** The bound on each wait. A passing scenario needs a fraction of it. */
+const PATIENCE_SECONDS = 180;
+const TRANSCRIPT_LINES = 150;
+const LONG_WARMUP_SECONDS = 120;
+
+/** A lab with an observer on it, and the moves that scenarios are made of. */
+export class Scenario {
+  readonly model: AutoScaling;
+  readonly clients: EtcdClients;
+  observer: Observer;
+
+  constructor(
+    readonly lab: Lab,
+    private readonly options: LabOptions,
+    private readonly tell: (line: string) => void,
+  ) {
+    this.model = lab.aws.autoScaling;
+    this.clients = new EtcdClients(lab.nodes.tls);
+    this.observer = this.observe();
+  }
+
+  /** The first cluster's voters, its leader first. */
+  cast(): [string, string, string, ...string[]] {
+    const leader = this.observer.leader();
+    const voters = this.observer.voters().sort((a, b) => Number(b === leader) - Number(a === leader));
+    return voters as [string, string, string];
+  }
+
+  urlOf(instanceId: string, cluster = this.options.clusters?.[0] ?? 'main'): string {
+    const url = this.lab.nodes.list().find((node) => node.instanceId === instanceId)?.etcd[
+      cluster
+    ]?.clientUrl;
+    assert(url, `${instanceId} has not started ${cluster}`);
+    return url;
+  }
+
+  status(instanceId: string, cluster?: string) {
+    return this.clients.at(this.urlOf(instanceId, cluster)).maintenance.status(within(5000));
+  }
+
+  nodeEvents(kind: NodeEvent['kind']) {
+    return this.lab.timeline.of('node').filter((event) => event.kind === kind);
+  }
+
+  /** The SSM commands with this verb that have reached that phase. */
+  commands(verb: string, phase: 'sent' | 'started' | 'ended' = 'sent') {
+    return this.lab.timeline.of('command').filter((c) => c.parameters.verb === verb && c.phase === phase);
+  }
+
+  eventually<T>(what: string, attempt: () => T | Promise<T>): Promise<T> {
+    return retry(what, { seconds: PATIENCE_SECONDS, signal: this.options.signal, everyMs: 100 }, attempt);
+  }
+
+  /** Forgets what was observed while the stage was being set. */
+  async observeAfresh(): Promise<void> {
+    await this.observer.close();
+    this.observer = this.observe();
+  }
+
+  /** Refreshes every group at once. */
+  async refresh(preferences: RefreshOptions = {}): Promise<void> {
+    const refreshes = this.lab.groups.map((group) => this.model.startRefresh(group, preferences));
+    await this.eventually('the refresh to succeed', () => {
+      for (const { status } of refreshes) assert.equal(status, 'Successful');
+    });
+  }
+
+  /** Launches before it terminates, and ends each warm-up only when that replacement has joined. */
+  async refreshAtTheJoinsPace(): Promise<void> {
+    const { timeline, aws } = this.lab;
+    const stop = timeline.subscribe((event) => {
+      if (event.type !== 'node' || event.kind !== 'joined') return;
+      // The warm-up starts once the instance is in service, which is two ticks after its launch.
+      aws.timers.after(500, () => aws.skip(LONG_WARMUP_SECONDS));
+    });
+    await this.refresh({ minHealthy: 100, maxHealthy: 110, warmupSeconds: LONG_WARMUP_SECONDS }).finally(
+      stop,
+    );
+  }
+
+  /** Until those instances are gone, the groups are at rest, and every instance is a healthy voter. */
+  async settle(...gone: string[]): Promise<void> {
+    const groups = [...this.model.groups.values()];
+    await this.eventually('the groups to come to rest', () => {
+      for (const id of gone) assert.equal(this.model.instances.get(id)?.state, 'Terminated');
+      for (const { instances, desired } of groups) {
+        assert.deepEqual(
+          instances.map(({ state }) => state),
+          Array<string>(desired).fill('InService'),
+        );
+      }
+    });
+    const wanted = groups.reduce((sum, { desired }) => sum + desired, 0);
+    await this.lab.nodes.waitUntilHealthy(wanted, PATIENCE_SECONDS);
+  }
+
+  /** Until the product gives a reason for waiting that has all these words. */
+  reason(...words: string[]) {
+    return this.eventually(`a reason that names ${words.join(' and ')}`, () => {
+      const waits = this.lab.timeline.of('log').filter(({ fields }) => fields.kind === 'wait');
+      const found = waits.find(({ message }) => words.every((word) => message.includes(word)));
+      assert(found, `the last was "${waits.at(-1)?.message}"`);
+      return found;
+    });
+  }
+
+  /** Lets the product look at the cluster three more times, and checks that it still holds those instances. */
+  async staysHeld(...instanceIds: string[]): Promise<void> {
+    const looks = () => new Set(this.commands('observe').map(({ commandId }) => commandId)).size;
+    const enough = looks() + 4;
+    await this.eventually('further looks', () => assert(looks() >= enough));
+    for (const id of instanceIds) assert.equal(this.model.instances.get(id)?.state, 'Terminating:Wait');
+  }
+
+  /** Ends the observation, and checks every promise but those that do not apply. */
+  async verify(...waived: PromiseName[]): Promise<RunRecord> {
+    const run = await this.observer.finish();
+    assert.deepEqual(brokenPromises(run, ...waived), {});
+    return run;
+  }
+
+  private observe(): Observer {
+    const { clusters, identity } = this.options;
+    return observe(this.lab, { clusters, identity, onNote: (note) => this.tell(`etcd: ${note}`) });
+  }
+}
+
+/** Plays a scenario in a lab of its own. A failure carries the timeline; LAB_TRACE=1 prints it as it happens. */
+export async function play(
+  options: LabOptions,
+  script: (scenario: Scenario) => Promise<void>,
+): Promise<void> {
+  const startedAt = Date.now();
+  const transcript: string[] = [];
+  const tell = (line: string) => {
+    transcript.push(`${((Date.now() - startedAt) / 1000).toFixed(2).padStart(7)} ${line}`);
+    if (process.env.LAB_TRACE) process.stderr.write(`${transcript.at(-1)}\n`);
+  };
+  const timeline = new Timeline();
+  timeline.subscribe((event) => {
+    const line = event.type === 'node' ? `${event.instanceId} ${event.message}` : narrate(event);
+    if (line) tell(line);
+  });
+
+  let lab: Lab | undefined;
+  let scenario: Scenario | undefined;
+  try {
+    lab = await startLab({ bootSeconds: 0.5, timeline, ...options });
+    scenario = new Scenario(lab, options, tell);
+    await script(scenario);
+  } catch (error) {
+    const story = transcript.slice(-TRANSCRIPT_LINES).join('\n');
+    throw new Error(`${(error as Error).message}\n\nTimeline:\n${story}`, { cause: error });
+  } finally {
+    scenario?.clients.close();
+    await scenario?.observer.close();
+    await lab?.stop();
+  }
+}
+
+/** For `jest.setTimeout`. Each wait fails first, and with a better message. */
+export const SCENARIO_TIMEOUT = 900_000;
