@@ -1,0 +1,59 @@
+import { alarmSchema, CloudWatch } from '../../../lab/aws/cloudwatch';
+import { Timeline } from '../../../lab/timeline';
+
+beforeEach(() => jest.useFakeTimers());
+afterEach(() => jest.useRealTimers());
+
+/** The alarm's state after each minute, given that minute's values. */
+function statesOf(definition, minutes, { cluster = 'a', mayPublish = true } = {}) {
+  const published = [];
+  const cloudWatch = new CloudWatch(new Timeline(), 60_000, (topic) => published.push(topic));
+  const alarm = alarmSchema.parse({
+    Namespace: 'N',
+    MetricName: 'M',
+    Dimensions: [{ Name: 'Cluster', Value: 'a' }],
+    Statistic: 'Sum',
+    Period: 60,
+    EvaluationPeriods: 1,
+    Threshold: 2,
+    ComparisonOperator: 'GreaterThanOrEqualToThreshold',
+    AlarmActions: ['topic'],
+    ...definition,
+  });
+  cloudWatch.putAlarm('alarm', alarm, () => mayPublish);
+  const states = minutes.map((M) => {
+    jest.advanceTimersByTime(60_000);
+    const CloudWatchMetrics = [{ Namespace: 'N', Dimensions: [['Cluster']], Metrics: [{ Name: 'M' }] }];
+    cloudWatch.putEmbedded({ _aws: { Timestamp: Date.now(), CloudWatchMetrics }, Cluster: cluster, M });
+    cloudWatch.evaluate();
+    return cloudWatch.alarms.get('alarm').state;
+  });
+  return { states, published };
+}
+
+test('applies the statistic to each period, and publishes once on entering ALARM', () => {
+  expect(statesOf({}, [[1], [1, 1], [3]])).toEqual({
+    states: ['OK', 'ALARM', 'ALARM'],
+    published: ['topic'],
+  });
+  expect(statesOf({ Statistic: 'Maximum' }, [[1, 1]]).states).toEqual(['OK']);
+  expect(statesOf({}, [[2]], { mayPublish: false })).toEqual({ states: ['ALARM'], published: [] });
+});
+
+test('counts M out of N periods', () => {
+  const twoOfThree = { EvaluationPeriods: 3, DatapointsToAlarm: 2, TreatMissingData: 'notBreaching' };
+  expect(statesOf(twoOfThree, [[2], [0], [2], [0]]).states).toEqual(['OK', 'OK', 'ALARM', 'OK']);
+});
+
+test.each([
+  ['breaching', 0, 'ALARM'],
+  ['notBreaching', 2, 'OK'],
+  ['ignore', 2, 'ALARM'],
+  ['missing', 2, 'INSUFFICIENT_DATA'],
+])('treats missing data as %s', (TreatMissingData, first, state) => {
+  expect(statesOf({ TreatMissingData }, [[first], []]).states[1]).toBe(state);
+});
+
+test('does not see a metric with other dimensions', () => {
+  expect(statesOf({}, [[2]], { cluster: 'b' }).states).toEqual(['INSUFFICIENT_DATA']);
+});
