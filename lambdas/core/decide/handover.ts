@@ -84,11 +84,12 @@ function backUp(situation: Situation, node: Node, { steps }: Handover): Decision
   // Near the cap the node is lost with or without a backup, so one failure is the end of trying.
   if (!due || (steps.backup && isNearCap(situation, node))) return undefined;
 
-  const hosts = peersOf(situation, node.members[0]!)
-    .filter(isReliable)
-    .flatMap((peer) => (peer.node?.answer ? [peer.node] : []));
-  const staying = hosts.filter(({ leaving }) => !leaving);
+  const others = peersOf(situation, node.members[0]!).filter(isReliable);
+  const managed = others.flatMap((peer) => peer.node ?? []);
+  // Where the cluster moves to voters that we do not manage, in the end only the leaver can run it.
+  const hosts = (managed.length > 0 ? managed : [node]).filter(({ answer }) => answer);
   if (hosts.length === 0 && isNearCap(situation, node)) return undefined;
+  const staying = hosts.filter(({ leaving }) => !leaving);
   const ways = (staying.length > 0 ? staying : hosts).map((host): Change => ({
     verb: 'backup',
     on: addressOf(host),

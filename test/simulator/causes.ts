@@ -1,0 +1,99 @@
+import type { Group, Instance } from '../../lab/aws/auto-scaling';
+import type { World } from './world';
+
+/** Every way in which an instance comes to leave, or to arrive. */
+
+type Cause = (world: World, group: Group, instance: Instance) => void;
+
+const replaces = ({ config }: World) => config.identity === 'replace';
+const managedGroups = (world: World) =>
+  [...world.autoScaling.groups.values()].filter(({ name }) => world.manages(name));
+
+function refresh(world: World, group: Group): void {
+  const bounds = world.random.pick([
+    {},
+    { minHealthy: 100, maxHealthy: 100 },
+    { minHealthy: 100, maxHealthy: 200 },
+    { minHealthy: 50 },
+  ]);
+  world.autoScaling.startRefresh(group.name, { ...bounds, version: group.version + 1 });
+}
+
+/** Has the cluster move to a second group, then empties and deletes the old ones. */
+function migrate(world: World, managed: boolean): void {
+  const { autoScaling } = world;
+  if (!replaces(world) || autoScaling.groups.has('next')) return;
+  const old = managedGroups(world);
+  if (managed) world.reconfigure({ groups: [...world.config.groups!, 'next'] });
+  autoScaling.createGroup({ name: 'next', desired: 3 });
+  if (managed) world.putHooks('next');
+  // Deleting every voter's group ends the cluster, so that waits until the new nodes have had time to join.
+  world.later(() => {
+    const moved = world.hosts
+      .running()
+      .some(({ instance, seats }) => instance.group === 'next' && seats.size > 0);
+    for (const group of old.filter(({ name }) => autoScaling.groups.has(name))) {
+      if (moved) autoScaling.deleteGroup(group.name);
+      else group.desired = 0;
+    }
+  }, 300);
+}
+
+export const CAUSES: Record<string, Cause> = {
+  refresh,
+  'refresh-all-groups': (world) => managedGroups(world).forEach((group) => refresh(world, group)),
+  'refresh-cancelled': (world, group) => {
+    refresh(world, group);
+    world.later(() => world.autoScaling.cancelRefresh(group.name, world.random.chance(0.5)));
+  },
+  'refresh-rolled-back': (world, group) => {
+    refresh(world, group);
+    world.later(() => world.autoScaling.rollBackRefresh(group.name));
+  },
+  upgrade: (world, group) => {
+    world.hosts.version = world.random.pick(['3.4.13', '3.5.32', '3.6.11']);
+    refresh(world, group);
+  },
+  'rolling-update': ({ autoScaling, random }, group) =>
+    autoScaling.rollingUpdate(group.name, { raise: random.chance(0.5) }),
+  'health-check': ({ autoScaling }, _, { id }) => autoScaling.setHealth(id, false),
+  'maximum-lifetime': ({ autoScaling }, _, { id }) => autoScaling.replace(id, 'maximum-lifetime'),
+  'zone-rebalance': ({ autoScaling }, _, { id }) => autoScaling.replace(id, 'zone-rebalance'),
+  terminate: ({ autoScaling }, _, { id }) => void autoScaling.terminateInGroup(id),
+  'terminate-all': (world) => {
+    for (const { id } of managedGroups(world).flatMap(({ instances }) => instances))
+      world.autoScaling.terminateInGroup(id);
+  },
+  'terminate-and-decrement': (world, _, { id }) =>
+    void world.autoScaling.terminateInGroup(id, replaces(world)),
+  'ec2-terminate': ({ autoScaling }, _, { id }) => autoScaling.terminateMachine(id),
+  'ec2-stop': ({ autoScaling }, _, { id }) => autoScaling.stopMachine(id),
+  spot: ({ autoScaling }, _, { id }) => autoScaling.interruptSpot(id),
+  'scale-in': (world, group) => {
+    if (replaces(world)) group.desired = Math.max(1, group.desired - 2);
+  },
+  'scale-out': (world, group) => {
+    if (replaces(world)) group.desired = Math.min(7, group.desired + 2);
+  },
+  'scale-to-zero': (world) => managedGroups(world).forEach((group) => (group.desired = 0)),
+  'delete-groups': (world) => managedGroups(world).forEach(({ name }) => world.autoScaling.deleteGroup(name)),
+  'migrate-to-managed-group': (world) => migrate(world, true),
+  'migrate-to-unmanaged-group': (world) => migrate(world, false),
+  'root-volume-replacement': ({ autoScaling }, group) =>
+    void autoScaling.startRefresh(group.name, { strategy: 'ReplaceRootVolume' }),
+  'warm-pool': (world, group, { id }) => {
+    if (!replaces(world)) return;
+    group.warmPool = { size: 1, reuse: world.random.chance(0.5) };
+    world.later(() =>
+      group.warmPool?.reuse && group.desired > 1 ? group.desired-- : world.autoScaling.terminateInGroup(id),
+    );
+  },
+  'operator-prepares': (world, _, { id }) => {
+    const request = world.request({ kind: 'prepare', instanceId: id });
+    world.later(() => {
+      if (world.table.memory.instances[id]?.handover?.preparedAt && world.random.chance(0.7))
+        world.autoScaling.terminateInGroup(id);
+      world.withdraw(request);
+    });
+  },
+};

@@ -1,0 +1,197 @@
+/** A model of one etcd cluster. etcd-rules.test.ts holds it and real etcd to the same table of cases. */
+
+/** `lagging` replicates but is too far behind to serve a read. `partitioned` serves clients but hears no peer. */
+export type Condition = 'unstarted' | 'up' | 'lagging' | 'partitioned' | 'frozen' | 'crashed';
+
+export interface ModelMember {
+  id: string;
+  /** The host of its peer URL. */
+  peerHost: string;
+  version: string;
+  learner: boolean;
+  started: boolean;
+  removed: boolean;
+  condition: Condition;
+  addedAt: number;
+  /** When it last began, or ceased, to replicate. */
+  changedAt: number;
+}
+
+/** etcd's own words, without `etcdserver: `. */
+export type Reply =
+  | 'ok'
+  | 'no quorum'
+  | 'not leader'
+  | 'bad leader transferee'
+  | 'request timed out, leader transfer took too long'
+  | 'unhealthy cluster'
+  | 're-configuration failed due to not enough started members'
+  | 'member not found'
+  | 'too many learner members in cluster'
+  | 'Peer URLs already exists'
+  | 'can only promote a learner member which is in sync with leader'
+  | 'can only promote a learner member';
+
+/** A peer counts for the strict check once it has been connected for this long. */
+const CONNECTED_FOR = 5000;
+const ELECTION_TIMEOUT = 1500;
+
+const quorumOf = (voters: number) => Math.floor(voters / 2) + 1;
+
+export const replicates = ({ condition }: ModelMember): boolean =>
+  condition === 'up' || condition === 'lagging';
+
+export class EtcdModel {
+  members: ModelMember[] = [];
+  /** Whom the members name as leader. It stays named for an election timeout after it falls silent. */
+  leader?: ModelMember;
+  leaderSince = 0;
+  term = 1;
+  alarms: { memberId: string; type: string }[] = [];
+  private serial = 0;
+
+  constructor(
+    readonly id: string,
+    private readonly now: () => number,
+  ) {}
+
+  get voters(): ModelMember[] {
+    return this.members.filter(({ learner }) => !learner);
+  }
+
+  hasQuorum(): boolean {
+    const { voters } = this;
+    return voters.filter(replicates).length >= quorumOf(voters.length);
+  }
+
+  /** Whether a proposal would commit. */
+  commits(): boolean {
+    return this.leader !== undefined && replicates(this.leader) && this.hasQuorum();
+  }
+
+  servesRead(member: ModelMember): boolean {
+    return member.condition === 'up' && !member.learner && !member.removed && this.commits();
+  }
+
+  /** A founding member, up and long connected. */
+  found(peerHost: string, version: string): ModelMember {
+    const member = this.append(peerHost, version, false);
+    Object.assign(member, { started: true, condition: 'up', changedAt: this.now() - CONNECTED_FOR });
+    if (!this.leader) this.lead(member);
+    return member;
+  }
+
+  set(member: ModelMember, condition: Condition): void {
+    if (member.removed) return;
+    const before = replicates(member);
+    member.condition = condition;
+    if (replicates(member) !== before) member.changedAt = this.now();
+    if (condition === 'up') member.started = true;
+  }
+
+  /** Holds the election that is due, if any. `choose` picks among the candidates. */
+  elect(choose: (candidates: ModelMember[]) => ModelMember | undefined): void {
+    const { leader } = this;
+    if (this.commits()) return;
+    if (leader && !replicates(leader) && this.now() - leader.changedAt < ELECTION_TIMEOUT) return;
+    this.lead(this.hasQuorum() ? choose(this.voters.filter(replicates)) : undefined);
+  }
+
+  moveLeader(via: ModelMember, targetId: string): Reply {
+    if (via !== this.leader) return 'not leader';
+    const target = this.voters.find(({ id }) => id === targetId);
+    if (!target) return 'bad leader transferee';
+    if (!replicates(target) || !this.commits()) return 'request timed out, leader transfer took too long';
+    if (target !== via) this.lead(target);
+    return 'ok';
+  }
+
+  add(via: ModelMember, peerHost: string, version: string, learner: boolean): Reply | ModelMember {
+    const { voters } = this;
+    const started = voters.filter((voter) => voter.started).length;
+    if (!learner && voters.length > 1 && started < quorumOf(voters.length + 1)) {
+      return 're-configuration failed due to not enough started members';
+    }
+    const connected = this.connectedTo(via).length;
+    const lenient = /^3\.(5\.[3-9]\d|[6-9])/.test(via.version);
+    const enough = connected === voters.length || (lenient && connected >= quorumOf(voters.length + 1));
+    if (!enough) return 'unhealthy cluster';
+    if (!this.commits() || !replicates(via)) return 'no quorum';
+    if (this.members.some((member) => member.peerHost === peerHost)) return 'Peer URLs already exists';
+    if (learner && this.members.some((member) => member.learner))
+      return 'too many learner members in cluster';
+    return this.append(peerHost, version, learner);
+  }
+
+  promote(id: string): Reply {
+    const member = this.members.find((candidate) => candidate.id === id);
+    if (!this.commits()) return 'no quorum';
+    if (!member) return 'member not found';
+    if (!member.learner) return 'can only promote a learner member';
+    if (this.voters.length === 1 && this.leader?.version === '3.4.3') {
+      return 're-configuration failed due to not enough started members';
+    }
+    if (!replicates(member)) return 'can only promote a learner member which is in sync with leader';
+    member.learner = false;
+    return 'ok';
+  }
+
+  remove(via: ModelMember, id: string): Reply {
+    const member = this.members.find((candidate) => candidate.id === id);
+    if (member && !member.learner) {
+      const rest = this.voters.filter((voter) => voter !== member);
+      if (rest.filter(({ started }) => started).length < quorumOf(rest.length)) {
+        return 're-configuration failed due to not enough started members';
+      }
+      const active = member === via || (replicates(via) && this.isActive(member));
+      if (active && this.connectedTo(via).length - 1 < quorumOf(rest.length)) return 'unhealthy cluster';
+    }
+    if (!this.commits() || !replicates(via)) return 'no quorum';
+    if (!member) return 'member not found';
+    this.set(member, 'crashed');
+    member.removed = true;
+    this.members = this.members.filter((other) => other !== member);
+    return 'ok';
+  }
+
+  /** A frozen peer keeps its connections until they time out. */
+  private isActive(member: ModelMember): boolean {
+    return (
+      replicates(member) || (member.condition === 'frozen' && this.now() - member.changedAt < CONNECTED_FOR)
+    );
+  }
+
+  private connectedTo(via: ModelMember): ModelMember[] {
+    const long = (member: ModelMember) =>
+      !replicates(member) || this.now() - member.changedAt >= CONNECTED_FOR;
+    return this.voters.filter(
+      (voter) => voter === via || (replicates(via) && long(via) && this.isActive(voter) && long(voter)),
+    );
+  }
+
+  private lead(member: ModelMember | undefined): void {
+    if (member === this.leader) return;
+    this.leader = member;
+    this.leaderSince = this.now();
+    if (member) this.term += 1;
+  }
+
+  private append(peerHost: string, version: string, learner: boolean): ModelMember {
+    const now = this.now();
+    // Above 2^53, and alike but for the last digits, so that a rounded id would name the wrong member.
+    const id = `f${this.id}${(++this.serial).toString(16).padStart(15 - this.id.length, '0')}`;
+    const member: ModelMember = {
+      id,
+      peerHost,
+      version,
+      learner,
+      started: false,
+      removed: false,
+      condition: 'unstarted',
+      addedAt: now,
+      changedAt: now,
+    };
+    this.members.push(member);
+    return member;
+  }
+}

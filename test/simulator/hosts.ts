@@ -1,0 +1,171 @@
+import type { Instance } from '../../lab/aws/auto-scaling';
+import { EtcdModel, replicates, type ModelMember } from './etcd';
+import type { Host, Seat, Temper } from './host';
+import type { World } from './world';
+
+/** How long a removed k3s server takes to restart and ask to join again. */
+const REJOIN_AFTER = 20_000;
+
+const minor = (version: string) => Number(version.split('.')[1]);
+
+/** The machines: how they boot, join, take over volumes and stop. */
+export class Hosts {
+  readonly all = new Map<string, Host>();
+  /** The real clusters, by name. Empty until a first node has started them. */
+  readonly clusters = new Map<string, EtcdModel>();
+  /** The host that each member of a real cluster last ran on, or was added for. */
+  readonly owners = new Map<ModelMember, Host>();
+  /** For the coming launches, in order. Later ones join. */
+  tempers: Temper[] = [];
+  version: string;
+  /** With `keep`: each group's volume, and the host that it is attached to. */
+  private readonly volumes = new Map<string, { seats: Map<string, Seat>; holder: Host }>();
+  private clusterSerial = 0;
+
+  constructor(private readonly world: World) {
+    this.version = world.setup.version;
+  }
+
+  get(id: string): Host {
+    const host = this.all.get(id);
+    if (!host) throw new Error(`There is no host ${id}`);
+    return host;
+  }
+
+  running(): Host[] {
+    return [...this.all.values()].filter(({ on }) => on);
+  }
+
+  powerOn(instance: Instance, how: 'launch' | 'start' | 'new-root'): void {
+    const { clock, setup, random } = this.world;
+    const bootsAt = clock.now() + random.between(...setup.bootSeconds) * 1000;
+    const old = this.all.get(instance.id);
+    if (old && (how === 'start' || this.world.config.identity === 'keep')) {
+      Object.assign(old, { on: true, bootsAt }, how === 'new-root' && { api: 'running', orders: new Map() });
+      for (const seat of old.seats.values()) this.start(old, seat);
+      return;
+    }
+    this.all.set(instance.id, {
+      instance,
+      on: true,
+      bootsAt,
+      temper: this.tempers.shift() ?? 'joins',
+      version: this.version,
+      agent: true,
+      clockSkew: random.between(-setup.clockSkewSeconds, setup.clockSkewSeconds) * 1000,
+      api: 'running',
+      cordoned: false,
+      retired: false,
+      seats: new Map(),
+      orders: new Map(),
+      joiningUntil: 0,
+      ranOurJoin: false,
+    });
+  }
+
+  powerOff(instance: Instance): void {
+    const host = this.get(instance.id);
+    host.on = false;
+    for (const { etcd, member } of host.seats.values()) if (member.started) etcd.set(member, 'crashed');
+  }
+
+  /** Makes these hosts the founding members of the real clusters. */
+  found(hosts: Host[]): void {
+    const keep = this.world.config.identity === 'keep';
+    for (const { name } of this.world.config.clusters) {
+      const etcd = this.newCluster();
+      this.clusters.set(name, etcd);
+      for (const host of hosts) {
+        const { group, address } = host.instance;
+        host.bootsAt = this.world.clock.now();
+        this.seat(host, name, etcd, etcd.found(keep ? `etcd-${group}.internal` : address, host.version));
+        if (keep) this.volumes.set(group, { seats: new Map(host.seats), holder: host });
+      }
+    }
+  }
+
+  start(host: Host, { etcd, member }: Seat): void {
+    const tooOld = etcd.voters.every(
+      (voter) => voter === member || minor(voter.version) > minor(host.version),
+    );
+    if (!host.on || host.retired || (tooOld && !member.started)) return;
+    member.version = host.version;
+    etcd.set(member, 'up');
+  }
+
+  /** What `resetCommand` does. */
+  wipe(host: Host): void {
+    for (const { etcd, member } of host.seats.values()) if (member.started) etcd.set(member, 'crashed');
+    host.seats.clear();
+  }
+
+  tick(): void {
+    const { clock, config, random } = this.world;
+    for (const etcd of this.clusters.values()) etcd.elect((candidates) => random.pick(candidates));
+    for (const host of this.all.values()) {
+      const { instance } = host;
+      if (!host.on || clock.now() < host.bootsAt || host.temper === 'never-joins') continue;
+      if (instance.state.startsWith('Warmed:')) continue;
+      if (config.identity === 'keep') this.attachVolume(host);
+      else if (this.clusters.size === 0) this.found([host]);
+      else if (host.temper === 'own-cluster') this.startOwnCluster(host);
+      else if (
+        !config.joinCommand ||
+        clock.now() < host.joiningUntil ||
+        !this.world.manages(instance.group)
+      ) {
+        for (const [name, etcd] of this.clusters) this.joinStep(host, name, etcd);
+      }
+    }
+  }
+
+  private attachVolume(host: Host): void {
+    const volume = this.volumes.get(host.instance.group);
+    if (volume?.holder.instance.machine !== 'terminated') return;
+    volume.holder.seats.clear();
+    volume.holder = host;
+    for (const [name, { etcd, member }] of volume.seats)
+      this.start(host, this.seat(host, name, etcd, member));
+  }
+
+  private startOwnCluster(host: Host): void {
+    if (host.seats.size > 0) return;
+    for (const name of this.clusters.keys()) {
+      const etcd = this.newCluster();
+      host.seats.set(name, { etcd, member: etcd.found(host.instance.address, host.version) });
+    }
+  }
+
+  /** One step a tick of: add a learner, start it, promote it. */
+  private joinStep(host: Host, name: string, etcd: EtcdModel): void {
+    const { config, clock } = this.world;
+    const seat = host.seats.get(name);
+    if (seat?.member.removed) {
+      const restarts = config.apiServer.kind === 'with-etcd' && !host.retired;
+      if (restarts && clock.now() - seat.member.changedAt >= REJOIN_AFTER) host.seats.delete(name);
+    } else if (!seat) {
+      const via = etcd.voters.find((voter) => replicates(voter) && this.isWayIn(voter));
+      const added = via && etcd.add(via, host.instance.address, host.version, host.temper !== 'stuck-voter');
+      if (typeof added === 'object') this.seat(host, name, etcd, added);
+    } else if (!seat.member.started) {
+      if (host.temper === 'joins') this.start(host, seat);
+    } else if (seat.member.learner && etcd.promote(seat.member.id) === 'ok') {
+      this.world.say(`${host.instance.id} votes in ${name}`);
+    }
+  }
+
+  private isWayIn(voter: ModelMember): boolean {
+    return !this.world.joinsNeedBalancer || this.owners.get(voter)?.instance.state === 'InService';
+  }
+
+  private seat(host: Host, name: string, etcd: EtcdModel, member: ModelMember): Seat {
+    const seat = { etcd, member };
+    host.seats.set(name, seat);
+    this.owners.set(member, host);
+    return seat;
+  }
+
+  private newCluster(): EtcdModel {
+    return new EtcdModel(`c${(++this.clusterSerial).toString(16)}`, this.world.clock.now);
+  }
+}

@@ -1,0 +1,78 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { availableParallelism } from 'node:os';
+import { InvalidArgumentError, program } from 'commander';
+import { replayCommand, runBatch, type Batch } from './batch';
+import { EXPECTED } from './coverage';
+import { simulate } from './run';
+
+const BATCH_SIZE = 250;
+const FAILURES_LISTED = 40;
+/** Below this many seeds a rare event may rightly be missing. */
+const SEEDS_FOR_COVERAGE = 100_000;
+
+function count(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) < 1)
+    throw new InvalidArgumentError('Give a whole number from 1 up.');
+  return Number(text);
+}
+
+async function replay(seed: number): Promise<boolean> {
+  const { transcript, oracle } = await simulate(seed);
+  console.log(transcript.join('\n'));
+  return oracle.violations.length === 0;
+}
+
+async function search(first: number, seeds: number, jobs: number): Promise<boolean> {
+  const startedAt = performance.now();
+  const total: Batch = { counts: Object.fromEntries(EXPECTED.map((key) => [key, 0])), failures: [] };
+  const end = first + seeds;
+  let next = first;
+  const work = async () => {
+    const worker = fork(__filename, ['--worker']);
+    worker.on('exit', (code) => code && process.exit(code));
+    while (next < end) {
+      worker.send([next, Math.min((next += BATCH_SIZE), end)]);
+      const [batch] = (await once(worker, 'message')) as [Batch];
+      for (const [key, n] of Object.entries(batch.counts)) total.counts[key] = (total.counts[key] ?? 0) + n;
+      total.failures.push(...batch.failures);
+      if (process.stderr.isTTY) process.stderr.write(`\r${Math.min(next, end) - first} of ${seeds} seeds`);
+    }
+    worker.disconnect();
+  };
+  await Promise.all(Array.from({ length: jobs }, work));
+
+  for (const [key, n] of Object.entries(total.counts).sort())
+    console.log(`${String(n).padStart(10)}  ${key}`);
+  const failures = total.failures.sort((a, b) => a.seed - b.seed);
+  if (failures[0]) await replay(failures[0].seed);
+  for (const { seed, violation } of failures.slice(0, FAILURES_LISTED))
+    console.log(`seed ${seed}: ${violation}`);
+  if (failures[0]) console.log(`Replay the first with: ${replayCommand(failures[0].seed)}`);
+
+  const unmet = EXPECTED.filter((key) => total.counts[key] === 0);
+  if (unmet.length > 0) console.log(`Never occurred: ${unmet.join(', ')}`);
+  console.log(
+    `${seeds} seeds in ${Math.round((performance.now() - startedAt) / 1000)} s, ${failures.length} with a violation`,
+  );
+  return failures.length === 0 && (unmet.length === 0 || seeds < SEEDS_FOR_COVERAGE);
+}
+
+if (process.argv.includes('--worker')) {
+  process.on(
+    'message',
+    ([first, end]: [number, number]) => void runBatch(first, end).then((batch) => process.send!(batch)),
+  );
+} else {
+  const options = program
+    .name('npm run simulate --')
+    .description('Runs the real reconciler against a model of etcd and Auto Scaling, under random faults.')
+    .option('--seeds <count>', 'how many seeds to run', count, 2000)
+    .option('--from <seed>', 'the first of them', count, 1)
+    .option('--seed <seed>', 'replay one seed, and print its transcript', count)
+    .option('--jobs <count>', 'how many processes to use', count, availableParallelism())
+    .parse()
+    .opts<{ seeds: number; from: number; seed?: number; jobs: number }>();
+  const passed = options.seed ? replay(options.seed) : search(options.from, options.seeds, options.jobs);
+  void passed.then((ok) => (process.exitCode = ok ? 0 : 1));
+}

@@ -1,0 +1,101 @@
+import type { NewGroup } from '../../lab/aws/auto-scaling';
+import type { ConfigInput } from '../../lambdas/core/config';
+import type { Random } from './random';
+import type { Setup } from './world';
+
+/** Three healthy kubeadm nodes in one group, with the product's defaults. */
+export const PLAIN: Setup = {
+  config: {},
+  groups: [{ name: 'cp', desired: 3, retains: true }],
+  switches: {},
+  version: '3.5.16',
+  bootSeconds: [40, 40],
+  ssmMilliseconds: 1000,
+  clockSkewSeconds: 0,
+  reusesAddresses: false,
+};
+
+export const groupsOfOne = (count: number): NewGroup[] =>
+  Array.from({ length: count }, (_, n) => ({ name: `cp-${n + 1}`, desired: 1, retains: true }));
+
+export function randomSetup(random: Random): Setup {
+  const keep = random.chance(0.25);
+  const size = random.pick([3, 3, 3, 3, 3, 3, 5, 5, 7, 1]);
+  const config = randomConfig(random, keep, size);
+  const fromNothing = config.launchGate && !keep && random.chance(0.2);
+  const spread = keep || (!fromNothing && random.chance(0.2));
+  const shared = {
+    max: 12,
+    retains: random.chance(0.6),
+    warmupSeconds: random.pick([0, 30, 120]),
+    launchTiming: random.pick([
+      undefined,
+      undefined,
+      undefined,
+      'before',
+      'alongside',
+      'after',
+      'never',
+    ] as const),
+    targetGroupArns: random.chance(0.2) ? ['api'] : [],
+  };
+  const groups = spread ? groupsOfOne(size) : [{ name: 'cp', desired: fromNothing ? 0 : size }];
+  return {
+    config,
+    groups: groups.map((group) => ({ ...group, ...shared, suspended: [] })),
+    switches: {
+      refreshWaitsForHooks: random.chance(0.3),
+      heldHookFailsRefresh: random.chance(0.5),
+      fullStrengthRefresh: random.pick(['before', 'alongside']),
+      severalHooks: random.pick(['together', 'in-turn']),
+      actionDelaySeconds: random.pick([0, 0, 4]),
+      releaseFiresHooks: random.chance(0.5),
+      hooksOnStoppedInstance: random.chance(0.7),
+      abandonedRootVolume: random.pick(['replace', 'terminate']),
+      terminatedKeepsAddress: random.chance(0.3),
+      unknownSeconds: random.pick([0, 0, 10, 90]),
+      pendingSeconds: random.pick([0, 6]),
+      drainSeconds: random.pick([0, 0, 30]),
+      shutdownSeconds: random.pick([0, 20]),
+      noticeSeconds: random.pick([2, 60]),
+    },
+    version: random.pick(['3.4.3', '3.4.23', '3.5.16', '3.5.16', '3.5.32']),
+    bootSeconds: random.pick([
+      [4, 10],
+      [10, 40],
+      [20, 120],
+    ] as [number, number][])!,
+    ssmMilliseconds: random.pick([1000, 4000, 8000]),
+    clockSkewSeconds: random.pick([0, 14]),
+    reusesAddresses: random.chance(0.15),
+  };
+}
+
+function randomConfig(random: Random, keep: boolean, size: number): ConfigInput {
+  const chance = (probability: number) => random.chance(probability);
+  const joins = !keep && chance(0.2);
+  const preset = keep ? 'kubeadm' : random.pick(['kubeadm', 'kubeadm', 'kubeadm', 'k3s', 'systemd'] as const);
+  const kubernetes = preset !== 'systemd';
+  const joinFirst = keep || chance(0.7);
+  return {
+    preset,
+    identity: keep ? 'keep' : 'replace',
+    clusters: chance(keep ? 0.5 : 0.1) ? [{ name: 'main' }, { name: 'events', port: 4002 }] : undefined,
+    order: joinFirst ? 'join-first' : 'remove-first',
+    whenNoReplacement: !keep && chance(0.25) ? 'proceed' : 'hold',
+    acceptOutage: keep && size === 1 && chance(0.5),
+    settleSeconds: random.pick([0, 10, 30]),
+    downSeconds: random.pick([20, 60]),
+    stallMinutes: random.pick([2, 5]),
+    giveUpMinutes: random.pick([5, 60]),
+    drain: kubernetes && chance(0.15),
+    deleteNode: kubernetes && !keep && chance(0.15),
+    launchGate: chance(0.3),
+    joinCommand: joins ? 'join' : undefined,
+    resetCommand: joins && chance(0.8) ? 'reset' : undefined,
+    joinAttempts: 2,
+    commandSeconds: 60,
+    beforeRemoveCommand: !keep && chance(0.1) ? 'backup' : undefined,
+    apiEndpoint: kubernetes && !keep && joinFirst && chance(0.1) ? 'api.example.test' : undefined,
+  };
+}

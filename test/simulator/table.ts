@@ -1,0 +1,71 @@
+import type { Control } from '../../lambdas/core/control';
+import type { JournalEntry } from '../../lambdas/core/journal';
+import { emptyMemory, readMemory, type Memory } from '../../lambdas/core/memory';
+import { LeaseLost, type Lease, type Store, type Stored } from '../../lambdas/core/ports';
+
+/** The DynamoDB table, in memory. What it stores goes through JSON and the schema, as in AWS. */
+export class Table implements Store {
+  control: Control = { requests: [] };
+  readonly journal: JournalEntry[] = [];
+  private text = JSON.stringify(emptyMemory());
+  private revision = 0;
+  private lease?: { until: number };
+
+  constructor(private readonly appended: (entry: JournalEntry) => void) {}
+
+  get memory(): Memory {
+    return readMemory(JSON.parse(this.text));
+  }
+
+  read(): Promise<Stored> {
+    return Promise.resolve(this.snapshot());
+  }
+
+  acquire(_owner: string, now: number, until: number): Promise<Lease | undefined> {
+    if (this.lease && this.lease.until > now) return Promise.resolve(undefined);
+    const lease = (this.lease = { until });
+    this.revision += 1;
+    return Promise.resolve({
+      stored: this.snapshot(),
+      save: (memory, extended) => {
+        if (this.lease !== lease) return Promise.reject(new LeaseLost());
+        lease.until = extended;
+        this.write(memory);
+        return Promise.resolve(this.control);
+      },
+      release: () => {
+        if (this.lease === lease) this.lease = undefined;
+        return Promise.resolve();
+      },
+    });
+  }
+
+  offer(memory: Memory, revision: number, now: number): Promise<boolean> {
+    const free = revision === this.revision && !(this.lease && this.lease.until > now);
+    if (free) {
+      this.lease = undefined;
+      this.write(memory);
+    }
+    return Promise.resolve(free);
+  }
+
+  append(entries: JournalEntry[]): Promise<void> {
+    for (const entry of entries) {
+      const known = this.journal[entry.sequence - 1];
+      if (known && known.message !== entry.message)
+        throw new Error(`Journal entry ${entry.sequence} was overwritten`);
+      this.journal[entry.sequence - 1] = entry;
+      if (!known) this.appended(entry);
+    }
+    return Promise.resolve();
+  }
+
+  private write(memory: Memory): void {
+    this.text = JSON.stringify(memory);
+    this.revision += 1;
+  }
+
+  private snapshot(): Stored {
+    return { memory: this.memory, control: this.control, revision: this.revision };
+  }
+}

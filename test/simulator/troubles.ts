@@ -1,0 +1,123 @@
+import type { Group } from '../../lab/aws/auto-scaling';
+import type { Condition } from './etcd';
+import type { Host, Temper } from './host';
+import type { World } from './world';
+
+/** What goes wrong with the cluster and around it. Each returns how to put it right again. */
+
+type Trouble = (world: World, host: Host, group: Group) => (() => void) | void;
+
+const etcdBecomes =
+  (condition: Condition): Trouble =>
+  (world, host) => {
+    const seat = world.random.pick([...host.seats.values()]);
+    if (!seat?.member.started) return undefined;
+    seat.etcd.set(seat.member, condition);
+    return () => [...host.seats.values()].includes(seat) && world.hosts.start(host, seat);
+  };
+
+const nextLaunch =
+  (temper: Temper): Trouble =>
+  ({ hosts }) => {
+    hosts.tempers.push(temper);
+    return () => (hosts.tempers = []);
+  };
+
+type Flag = { [Key in keyof World]: World[Key] extends boolean ? Key : never }[keyof World] & string;
+const raise =
+  (flag: Flag): Trouble =>
+  (world) => {
+    world[flag] = true;
+    return () => (world[flag] = false);
+  };
+
+export const TROUBLES: Record<string, Trouble> = {
+  'member-crashes': etcdBecomes('crashed'),
+  'member-freezes': etcdBecomes('frozen'),
+  'member-lags': etcdBecomes('lagging'),
+  'member-partitioned': etcdBecomes('partitioned'),
+  'node-hangs': (world, host) => {
+    host.agent = false;
+    for (const { etcd, member } of host.seats.values()) if (member.started) etcd.set(member, 'frozen');
+    world.later(() => host.agent || world.autoScaling.setHealth(host.instance.id, false));
+    return () => {
+      host.agent = true;
+      for (const seat of host.seats.values()) if (seat.member.started) world.hosts.start(host, seat);
+    };
+  },
+  'leader-changes': ({ hosts, random }) => {
+    const etcd = random.pick([...hosts.clusters.values()]);
+    if (etcd?.leader) etcd.moveLeader(etcd.leader, random.pick(etcd.voters)!.id);
+  },
+  'etcd-alarm': ({ hosts, random }) => {
+    const etcd = random.pick([...hosts.clusters.values()]);
+    etcd?.alarms.push({ memberId: etcd.members[0]!.id, type: 'NOSPACE' });
+    return () => etcd?.alarms.pop();
+  },
+  'agent-dies': (_, host) => {
+    host.agent = false;
+    return () => (host.agent = true);
+  },
+  'certificate-expires': ({ expiredCertificates }, host) => {
+    expiredCertificates.add(host);
+    return () => expiredCertificates.delete(host);
+  },
+  'api-server-breaks': (_, host) => {
+    if (host.api === 'running') host.api = 'broken';
+    return () => host.api === 'broken' && (host.api = 'running');
+  },
+  'client-port-firewalled': raise('firewalled'),
+  'ssm-down': raise('ssmDown'),
+  'dynamodb-down': raise('tableDown'),
+  'lambdas-down': raise('lambdasDown'),
+  'balancer-check-fails': raise('balancerStuck'),
+  'dns-record-stuck': raise('endpointStuck'),
+  'joins-need-balancer': raise('joinsNeedBalancer'),
+  'rival-completes-our-hook': raise('rival'),
+  'replacement-never-joins': nextLaunch('never-joins'),
+  'replacement-starts-own-cluster': nextLaunch('own-cluster'),
+  'replacement-stays-learner': nextLaunch('stuck-learner'),
+  'replacement-added-but-never-starts': nextLaunch('stuck-voter'),
+  'process-suspended': ({ random }, _, group) => {
+    group.suspended = [random.pick(['Launch', 'Launch', 'Terminate'])];
+    return () => (group.suspended = []);
+  },
+  'other-tools-hook': ({ autoScaling, random, config }, _, group) => {
+    const heartbeatSeconds = random.pick([30, 120]);
+    const defaultResult = random.pick(['CONTINUE', 'CONTINUE', 'ABANDON'] as const);
+    autoScaling.putHook(group.name, {
+      name: 'other',
+      transition: 'terminate',
+      heartbeatSeconds,
+      defaultResult,
+    });
+    // Putting ours again moves it to the back of the queue.
+    if (random.chance(0.5))
+      autoScaling.putHook(group.name, { name: config.hookName, transition: 'terminate' });
+    return () => (group.hooks = group.hooks.filter(({ name }) => name !== 'other'));
+  },
+  'stack-updated': (world) => {
+    const { random, config } = world;
+    const order =
+      config.identity === 'keep' ? config.order : random.pick(['join-first', 'remove-first'] as const);
+    world.reconfigure({ order, settleSeconds: random.pick([0, 30]), commandSeconds: random.pick([30, 90]) });
+  },
+  'observe-mode': (world) => {
+    world.reconfigure({ mode: 'observe' });
+    return () => world.reconfigure({ mode: 'active' });
+  },
+  'operator-pauses': (world) => {
+    world.pause(true);
+    return () => world.pause(false);
+  },
+  'operator-releases': (world, { instance }) =>
+    void world.request({ kind: 'release', instanceId: instance.id }),
+  'operator-removes-member': (world, { seats }) => {
+    const member = seats.get('main')?.member;
+    // An operator who removes a member has made sure that it is dead, or is refused because it answers.
+    const plain = member?.condition === 'crashed' || (member?.condition === 'up' && world.counts.size === 0);
+    if (member && plain) world.request({ kind: 'remove-member', cluster: 'main', member: member.id });
+  },
+  'operator-adopts-same-cluster': (world) =>
+    void world.request({ kind: 'adopt', cluster: 'main', clusterId: 'c1' }),
+};

@@ -1,0 +1,246 @@
+import { AutoScaling, type Happening, type NewGroup, type Switches } from '../../lab/aws/auto-scaling';
+import { AwsError } from '../../lab/aws/errors';
+import type { Verb } from '../../lambdas/core/change';
+import { launchHookName, parseConfig, type Config, type ConfigInput } from '../../lambdas/core/config';
+import type { Request } from '../../lambdas/core/control';
+import type { MetricName } from '../../lambdas/core/metrics';
+import { audit } from '../../lambdas/engine/audit';
+import { reconcile } from '../../lambdas/engine/reconcile';
+import { EPOCH, VirtualClock } from './clock';
+import { Faults } from './faults';
+import type { Host } from './host';
+import { Hosts } from './hosts';
+import { InjectedFault, Invocation } from './invocation';
+import { Oracle } from './oracle';
+import { Random } from './random';
+import { Table } from './table';
+
+export interface Setup {
+  config: ConfigInput;
+  groups: NewGroup[];
+  switches: Partial<Switches>;
+  version: string;
+  bootSeconds: [number, number];
+  ssmMilliseconds: number;
+  clockSkewSeconds: number;
+  /** A new instance gets the address of the last one that was terminated. */
+  reusesAddresses: boolean;
+}
+
+/** How often things happen. Two days of holding are simulated in long strides. */
+export const PACES = {
+  normal: { tick: 2000, schedule: 60_000, audit: 300_000, run: 255_000 },
+  strides: { tick: 600_000, schedule: 1_200_000, audit: 7_200_000, run: 1 },
+};
+
+type Unsigned<T> = T extends unknown ? Omit<T, 'id' | 'at' | 'by'> : never;
+
+/** Auto Scaling, the hosts, etcd and the real reconciler, on one virtual clock. */
+export class World {
+  readonly clock = new VirtualClock();
+  readonly random: Random;
+  readonly faults: Faults;
+  readonly autoScaling: AutoScaling;
+  readonly hosts: Hosts;
+  readonly oracle: Oracle;
+  readonly table: Table;
+  config: Config;
+  pace = PACES.normal;
+
+  readonly transcript: string[] = [];
+  /** How often each action, reason and fault occurred. */
+  readonly counts = new Map<string, number>();
+  readonly metrics: Partial<Record<MetricName, number>> = {};
+  readonly notifications: string[] = [];
+  /** Every request that an operator has made. */
+  readonly requests: Request[] = [];
+
+  // What is wrong with the world just now.
+  healed = false;
+  firewalled = false;
+  ssmDown = false;
+  tableDown = false;
+  lambdasDown = false;
+  balancerStuck = false;
+  endpointStuck = false;
+  joinsNeedBalancer = false;
+  /** Another tool completes our hooks as soon as they open. */
+  rival = false;
+  commandDelay?: number;
+  readonly expiredCertificates = new Set<Host>();
+  readonly failingVerbs = new Set<Verb>();
+  readonly refusingMembers = new Set<string>();
+  onCall?: (name: string, invocation: Invocation) => void;
+
+  endpointAddresses: string[] = [];
+  private readonly freeAddresses: string[] = [];
+  private serial = 0;
+
+  constructor(
+    readonly setup: Setup,
+    seed: number,
+  ) {
+    this.random = new Random(seed);
+    this.config = parseConfig({ groups: setup.groups.map(({ name }) => name), ...setup.config });
+    this.faults = new Faults(this.random, (fault) => this.count('fault', fault));
+    this.hosts = new Hosts(this);
+    this.oracle = new Oracle(this);
+    this.table = new Table(({ kind, code, message }) => {
+      if (kind !== 'result') this.count(kind === 'wait' ? 'reason' : 'action', code, false);
+      this.say(`${kind} ${code}: ${message}`);
+    });
+    this.autoScaling = new AutoScaling({
+      now: this.clock.now,
+      switches: setup.switches,
+      instanceId: (n) => String.fromCharCode(65 + ((n - 1) % 26)) + (n > 26 ? Math.ceil(n / 26) : ''),
+      // 10.0.1.1, 10.0.1.11, 10.0.1.2, 10.0.1.21: each second one begins with the one before.
+      address: (_, n) =>
+        this.freeAddresses.pop() ??
+        `10.0.${1 + Math.floor(n / 18)}.${Math.ceil((n % 18) / 2)}${n % 2 ? '' : 1}`,
+      powerOn: (instance, how) => this.hosts.powerOn(instance, how),
+      powerOff: (instance) => {
+        this.oracle.watch();
+        this.hosts.powerOff(instance);
+      },
+      happened: (happening) => this.happened(happening),
+    });
+  }
+
+  /** Starts the cluster, deploys the product beside it, and lets the first audit see it. */
+  async start(): Promise<void> {
+    const { autoScaling, hosts, clock } = this;
+    const settings = { ...autoScaling.switches };
+    Object.assign(autoScaling.switches, { pendingSeconds: 0, unknownSeconds: 0 });
+    for (const group of this.setup.groups) autoScaling.createGroup(group);
+    for (let n = 0; n < 3; n++) autoScaling.tick();
+    const founders = hosts.running().filter(({ instance }) => instance.state === 'InService');
+    if (founders.length > 0) hosts.found(founders);
+    for (const { name } of this.setup.groups) this.putHooks(name);
+
+    this.every('tick', () => this.tick());
+    this.every('schedule', () => this.invoke());
+    this.every('audit', () => this.invoke('audit'));
+    this.tick();
+    this.invoke('audit');
+    await clock.run(20_000);
+    Object.assign(autoScaling.switches, settings);
+  }
+
+  putHooks(group: string): void {
+    const { autoScaling, config } = this;
+    autoScaling.putHook(group, { name: config.hookName, transition: 'terminate' });
+    if (config.launchGate) autoScaling.putHook(group, { name: launchHookName(config), transition: 'launch' });
+  }
+
+  /** Does something at a random time, unless the faults are healed by then. AWS may refuse it. */
+  later(job: () => unknown, withinSeconds = 150): void {
+    this.clock.after(this.random.between(0, withinSeconds) * 1000, () => {
+      if (this.healed) return;
+      this.oracle.watch();
+      try {
+        job();
+      } catch (error) {
+        if (!(error instanceof AwsError)) throw error;
+      }
+      this.oracle.watch();
+    });
+  }
+
+  manages(group: string): boolean {
+    return this.config.groups!.includes(group);
+  }
+
+  /** A stack update. Runs that are under way keep the config that they began with. */
+  reconfigure(changes: Partial<Config>): void {
+    this.oracle.reconfiguring();
+    this.config = { ...this.config, ...changes };
+  }
+
+  request(request: Unsigned<Request>): string {
+    const id = `request-${++this.serial}`;
+    const { control } = this.table;
+    const signed = { ...request, id, at: this.clock.now(), by: 'the operator' };
+    this.requests.push(signed);
+    this.table.control = { ...control, requests: [...control.requests, signed] };
+    this.invoke();
+    return id;
+  }
+
+  withdraw(id: string): void {
+    const { control } = this.table;
+    this.table.control = { ...control, requests: control.requests.filter((request) => request.id !== id) };
+  }
+
+  pause(paused: boolean): void {
+    const by = { at: this.clock.now(), by: 'the operator' };
+    this.table.control = { ...this.table.control, paused: paused ? by : undefined };
+  }
+
+  invoke(lambda: 'reconcile' | 'audit' = 'reconcile'): void {
+    if (this.lambdasDown) return;
+    const ports = new Invocation(this).ports();
+    const run = { owner: `run-${++this.serial}`, deadline: this.clock.now() + this.pace.run };
+    this.clock.wake(() => {
+      (lambda === 'audit' ? audit(ports, this.config) : reconcile(ports, this.config, run)).catch(
+        (error: Error) => {
+          const expected =
+            error instanceof InjectedFault || /heartbeat for|too long to act on/.test(error.message);
+          if (!expected)
+            this.oracle.violated('Any crash, any time', `the ${lambda} Lambda threw ${error.stack}`);
+        },
+      );
+    });
+  }
+
+  measured(values: Partial<Record<MetricName, number>>): void {
+    const lost = (this.metrics.HooksLost ?? 0) + (values.HooksLost ?? 0);
+    Object.assign(this.metrics, values, { HooksLost: lost });
+  }
+
+  count(kind: 'action' | 'reason' | 'fault' | 'cause' | 'ending', name: string, aloud = true): void {
+    const key = `${kind} ${name}`;
+    this.counts.set(key, (this.counts.get(key) ?? 0) + 1);
+    if (aloud) this.say(key);
+  }
+
+  say(line: string): void {
+    this.transcript.push(`${String(Math.floor((this.clock.now() - EPOCH) / 1000)).padStart(6)}s  ${line}`);
+  }
+
+  private every(what: keyof World['pace'], job: () => void): void {
+    this.clock.after(this.pace[what], () => {
+      job();
+      this.every(what, job);
+    });
+  }
+
+  private tick(): void {
+    this.autoScaling.tick();
+    this.hosts.tick();
+    this.oracle.watch();
+    if (this.config.apiEndpoint === undefined || this.endpointStuck) return;
+    const voters = [...this.hosts.clusters.values()][0]?.voters ?? [];
+    this.endpointAddresses = voters.map(({ peerHost }) => peerHost);
+  }
+
+  private happened(happening: Happening): void {
+    if (happening.type === 'refresh') return this.say(`refresh of ${happening.group}: ${happening.status}`);
+    const { instanceId, group } = happening;
+    if (happening.type === 'instance') this.say(`${instanceId} is ${happening.state}`);
+    if (happening.type === 'machine' && happening.state === 'terminated' && this.setup.reusesAddresses) {
+      this.freeAddresses.push(this.hosts.get(instanceId).instance.address);
+    }
+    if (happening.type === 'hook-ended') this.oracle.hookEnded(happening);
+    if (happening.type !== 'hook-opened') return;
+
+    const { faults, clock, random } = this;
+    const hook = { group, name: happening.hook, instanceId };
+    if (!happening.hook.startsWith(this.config.hookName)) return;
+    if (this.rival && happening.transition === 'terminate') {
+      clock.after(random.between(0, 20) * 1000, () => this.autoScaling.complete(hook, 'CONTINUE', 'rival'));
+    }
+    if (faults.strikes('event-lost')) return;
+    clock.after(faults.strikes('event-late') ? random.between(10, 600) * 1000 : 500, () => this.invoke());
+    if (faults.strikes('event-doubled')) clock.after(random.between(500, 30_000), () => this.invoke());
+  }
+}
