@@ -144,7 +144,14 @@ export const emptyMemory = (): Memory => memorySchema.parse({ version: FORMAT_VE
 /** Reads a stored memory of any released format. */
 export const readMemory = (stored: unknown): Memory => memorySchema.parse(stored);
 
-export const copyMemory = (memory: Memory): Memory => JSON.parse(JSON.stringify(memory)) as Memory;
+/** A deep copy of plain data. It runs on every look, where `structuredClone` would cost more than deciding. */
+export function copyOf<T>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyOf) as T;
+  const copy = {} as T;
+  for (const key in value) if (value[key] !== undefined) copy[key] = copyOf(value[key]);
+  return copy;
+}
 
 export function journal(memory: Memory, entry: Omit<JournalEntry, 'sequence'>): void {
   memory.sequence += 1;

@@ -1,8 +1,11 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { availableParallelism } from 'node:os';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { availableParallelism, tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { InvalidArgumentError, program } from 'commander';
-import { replayCommand, runBatch, type Batch } from './batch';
+import { buildSync } from 'esbuild';
+import { replayCommand, type Batch } from './batch';
 import { EXPECTED } from './coverage';
 import { simulate } from './run';
 
@@ -26,10 +29,21 @@ async function replay(seed: number): Promise<boolean> {
 async function search(first: number, seeds: number, jobs: number): Promise<boolean> {
   const startedAt = performance.now();
   const total: Batch = { counts: Object.fromEntries(EXPECTED.map((key) => [key, 0])), failures: [] };
+  // Bundled, it runs faster than through the TypeScript loader.
+  const folder = mkdtempSync(join(tmpdir(), 'simulator-'));
+  process.on('exit', () => rmSync(folder, { recursive: true }));
+  const bundle = join(folder, 'worker.mjs');
+  buildSync({
+    entryPoints: [join(__dirname, 'worker.ts')],
+    outfile: bundle,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+  });
   const end = first + seeds;
   let next = first;
   const work = async () => {
-    const worker = fork(__filename, ['--worker']);
+    const worker = fork(bundle, { execArgv: ['--max-semi-space-size=64'] });
     worker.on('exit', (code) => code && process.exit(code));
     while (next < end) {
       worker.send([next, Math.min((next += BATCH_SIZE), end)]);
@@ -58,21 +72,14 @@ async function search(first: number, seeds: number, jobs: number): Promise<boole
   return failures.length === 0 && (unmet.length === 0 || seeds < SEEDS_FOR_COVERAGE);
 }
 
-if (process.argv.includes('--worker')) {
-  process.on(
-    'message',
-    ([first, end]: [number, number]) => void runBatch(first, end).then((batch) => process.send!(batch)),
-  );
-} else {
-  const options = program
-    .name('npm run simulate --')
-    .description('Runs the real reconciler against a model of etcd and Auto Scaling, under random faults.')
-    .option('--seeds <count>', 'how many seeds to run', count, 2000)
-    .option('--from <seed>', 'the first of them', count, 1)
-    .option('--seed <seed>', 'replay one seed, and print its transcript', count)
-    .option('--jobs <count>', 'how many processes to use', count, availableParallelism())
-    .parse()
-    .opts<{ seeds: number; from: number; seed?: number; jobs: number }>();
-  const passed = options.seed ? replay(options.seed) : search(options.from, options.seeds, options.jobs);
-  void passed.then((ok) => (process.exitCode = ok ? 0 : 1));
-}
+const options = program
+  .name('npm run simulate --')
+  .description('Runs the real reconciler against a model of etcd and Auto Scaling, under random faults.')
+  .option('--seeds <count>', 'how many seeds to run', count, 2000)
+  .option('--from <seed>', 'the first of them', count, 1)
+  .option('--seed <seed>', 'replay one seed, and print its transcript', count)
+  .option('--jobs <count>', 'how many processes to use', count, availableParallelism())
+  .parse()
+  .opts<{ seeds: number; from: number; seed?: number; jobs: number }>();
+const passed = options.seed ? replay(options.seed) : search(options.from, options.seeds, options.jobs);
+void passed.then((ok) => (process.exitCode = ok ? 0 : 1));

@@ -1,21 +1,17 @@
 import type { Control } from '../../lambdas/core/control';
 import type { JournalEntry } from '../../lambdas/core/journal';
-import { emptyMemory, readMemory, type Memory } from '../../lambdas/core/memory';
+import { copyOf, emptyMemory, readMemory, type Memory } from '../../lambdas/core/memory';
 import { LeaseLost, type Lease, type Store, type Stored } from '../../lambdas/core/ports';
 
-/** The DynamoDB table, in memory. What it stores goes through JSON and the schema, as in AWS. */
+/** The DynamoDB table, in memory. */
 export class Table implements Store {
   control: Control = { requests: [] };
   readonly journal: JournalEntry[] = [];
-  private text = JSON.stringify(emptyMemory());
+  memory = emptyMemory();
   private revision = 0;
   private lease?: { until: number };
 
   constructor(private readonly appended: (entry: JournalEntry) => void) {}
-
-  get memory(): Memory {
-    return readMemory(JSON.parse(this.text));
-  }
 
   read(): Promise<Stored> {
     return Promise.resolve(this.snapshot());
@@ -26,7 +22,8 @@ export class Table implements Store {
     const lease = (this.lease = { until });
     this.revision += 1;
     return Promise.resolve({
-      stored: this.snapshot(),
+      // Through the schema, which drops whatever it does not know.
+      stored: { ...this.snapshot(), memory: readMemory(this.memory) },
       save: (memory, extended) => {
         if (this.lease !== lease) return Promise.reject(new LeaseLost());
         lease.until = extended;
@@ -61,7 +58,7 @@ export class Table implements Store {
   }
 
   private write(memory: Memory): void {
-    this.text = JSON.stringify(memory);
+    this.memory = copyOf(memory);
     this.revision += 1;
   }
 

@@ -1,6 +1,6 @@
 import type { Config } from '../config';
 import { REQUEST_SECONDS, type Control } from '../control';
-import { copyMemory, type Memory } from '../memory';
+import { copyOf, type Memory } from '../memory';
 import type { Observation } from '../model';
 import type { Situation } from '../situation';
 import { lasted, SECOND } from '../time';
@@ -16,7 +16,7 @@ export function assess(
   now: number,
 ): Situation {
   const { control } = stored;
-  const memory = copyMemory(stored.memory);
+  const memory = copyOf(stored.memory);
   const live = control.requests.filter(({ at }) => !lasted(at, REQUEST_SECONDS * SECOND, now));
   memory.settled = memory.settled.filter((id) => live.some((request) => request.id === id));
   // A preparation lasts for as long as its request does, answered or not.

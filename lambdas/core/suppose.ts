@@ -1,0 +1,47 @@
+import type { Change } from './change';
+import type { Answer, Group, NodeAnswer, Observation } from './model';
+import { isHealthy, type Situation } from './situation';
+
+/** Edits to an observation that make it what it would be, for `plan`. */
+
+/** Its address is from the range that is reserved for documentation. */
+const REPLACEMENT = { id: 'the replacement', address: '192.0.2.1', member: 'new' };
+
+function answersOf({ reports = [] }: Observation, cluster: string): Answer[] {
+  return reports
+    .flatMap((report) => (report.answered ? (report.clusters[cluster] ?? []) : []))
+    .flatMap(({ local, peers }) => [local, ...Object.values(peers)])
+    .filter((probe) => probe.reached);
+}
+
+export function supposeChange(observation: Observation, change: Change): void {
+  if (change.verb !== 'move-leader' && change.verb !== 'remove-member') return;
+  for (const answer of answersOf(observation, change.cluster)) {
+    if (change.verb === 'move-leader') answer.status.leader = change.member;
+    else answer.members = answer.members?.filter(({ id }) => id !== change.member);
+  }
+}
+
+export function supposeLaunch(observation: Observation, group: Group, now: number): void {
+  const { id, address } = REPLACEMENT;
+  group.instances.push({ id, lifecycleState: 'InService', healthy: true, zone: '' });
+  observation.machines.push({ id, address, state: 'running', launchedAt: now, aliases: [] });
+}
+
+export function supposeJoin(observation: Observation, { clusters }: Situation): void {
+  const { id, address, member } = REPLACEMENT;
+  const reports: NodeAnswer['clusters'] = {};
+  for (const { name, members } of clusters) {
+    for (const answer of answersOf(observation, name)) {
+      answer.members?.push({ id: member, name: id, peerUrls: [`https://${address}`], learner: false });
+    }
+    const status = members.find(isHealthy)?.status;
+    if (status)
+      reports[name] = {
+        local: { reached: true, read: true, status: { ...status, memberId: member } },
+        peers: {},
+      };
+  }
+  observation.reports?.push({ answered: true, instanceId: id, clusters: reports, api: 'ready' });
+  observation.balanced = [id];
+}
