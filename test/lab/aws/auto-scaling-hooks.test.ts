@@ -125,6 +125,13 @@ describe('retention', () => {
     expect(a.state).toBe(state);
   });
 
+  test('never keeps an instance that EC2 has terminated', () => {
+    const { model, a, complete } = holding({ retains: true });
+    model.terminateMachine(a.id);
+    complete(a, 'ABANDON');
+    expect(a.state).toBe('Terminating:Proceed');
+  });
+
   test('yields to EC2', () => {
     const { model, a, run } = retained();
     model.terminateMachine(a.id);

@@ -1,6 +1,6 @@
 // The Lambda of the stack's tests: its event says what to do.
+/* global Buffer, console, exports, fetch, process */
 exports.handler = async (event, context) => {
-  const { console, fetch, process } = globalThis;
   if (event.RequestType) {
     const refuse = event.ResourceProperties.Refuse === event.RequestType;
     console.log(event.RequestType);
@@ -10,7 +10,7 @@ exports.handler = async (event, context) => {
       Status: refuse ? 'FAILED' : 'SUCCESS',
       Reason: 'no',
     };
-    await fetch(event.ResponseURL, { method: 'PUT', body: globalThis.Buffer.from(JSON.stringify(answer)) });
+    await fetch(event.ResponseURL, { method: 'PUT', body: Buffer.from(JSON.stringify(answer)) });
   }
   if (event.fail) throw new RangeError('as asked');
   if (event.hang) await new Promise(() => undefined);
