@@ -1,4 +1,14 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
+import {
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  parseDocument,
+  visit,
+  type Document,
+} from 'yaml';
 import { ConfigError, parseConfig, type ConfigInput } from '../lambdas/core/config';
 import type { KeyPath } from '../lambdas/core/config-problems';
 import { configShape } from '../lambdas/core/config-schema';
@@ -16,6 +26,24 @@ const SYNTAX_ADVICE: Record<string, string> = {
     'Tags such as !Ref mean nothing here. Write the value itself, in quotes if it starts with "!".',
 };
 
+/** What pasting leaves behind. The parser's own words for these point nowhere near the cause. */
+const PASTE_ADVICE: [RegExp, string][] = [
+  [/^\s*```/, 'This is a Markdown fence. Remove it, and the closing one.'],
+  [/(^|\s)\/[/*]/, 'Comments start with "#", in JSON too. Change or remove this one.'],
+  [/\u00a0/, 'This line has a non-breaking space. Type its spaces again.'],
+];
+
+/** Far more than a valid config has. Checking keys and aliases takes time by the square of their number. */
+const MOST_TOKENS = 5000;
+
+function refuseHuge(text: string, path: string): void {
+  let tokens = 0;
+  for (const token of new Lexer().lex(text)) {
+    if (/^\s*(#|$)/.test(token) || ++tokens <= MOST_TOKENS) continue;
+    throw fileError(path, 'The file has far more keys and values than any config. Check the path.');
+  }
+}
+
 /** Parses YAML, and so JSON. Scalars stay as they were typed, or the group 1.10 would become 1.1. */
 function parse(text: string, lines: LineCounter, at: (offset?: number) => string): Document {
   const document = parseDocument(text, {
@@ -26,8 +54,10 @@ function parse(text: string, lines: LineCounter, at: (offset?: number) => string
   });
   const trouble = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
   if (trouble) {
+    const line = text.split('\n')[lines.linePos(trouble.pos[0]).line - 1] ?? '';
     const advice =
       SYNTAX_ADVICE[trouble.code] ??
+      PASTE_ADVICE.find(([pattern]) => pattern.test(line))?.[1] ??
       `This is not valid YAML or JSON (${trouble.message}). Check the indentation, quotes and commas here.`;
     throw fileError(at(trouble.pos[0]), advice);
   }
@@ -95,7 +125,9 @@ export function loadConfigFile(path: string, overrides: Record<string, unknown> 
   const lines = new LineCounter();
   const at = (offset?: number) =>
     offset === undefined ? path : `${path}, line ${lines.linePos(offset).line}`;
-  const document = parse(readConfigText(path), lines, at);
+  const text = readConfigText(path);
+  refuseHuge(text, path);
+  const document = parse(text, lines, at);
   const values = { ...mappingIn(document, path), ...overrides };
   try {
     return configFrom(values);

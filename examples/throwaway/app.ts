@@ -19,7 +19,7 @@ const vpc = new ec2.Vpc(nodes, 'Vpc', {
   restrictDefaultSecurityGroup: false,
 });
 const securityGroup = new ec2.SecurityGroup(nodes, 'Members', { vpc });
-securityGroup.connections.allowInternally(ec2.Port.tcpRange(2379, 2380), 'etcd');
+securityGroup.addIngressRule(securityGroup, ec2.Port.tcpRange(2379, 2380), 'etcd');
 
 // The first node to write here starts the cluster. All others join it.
 const founder = new Table(nodes, 'Founder', {

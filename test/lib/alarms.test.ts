@@ -52,6 +52,7 @@ test.each(ALARMS)(
       AlarmActions: ['<Topic>'],
     });
     expect(alarm.AlarmDescription).toMatch(new RegExp(`^prod: .{80,800} See "${name}" in .*docs/runbook.md`));
+    expect(readFileSync(join(ROOT, 'docs/runbook.md'), 'utf8').match(/(?<=^#+ ).*/gm)).toContain(name);
   },
 );
 

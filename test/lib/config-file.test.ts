@@ -51,6 +51,7 @@ test.each([
   ['as UTF-16 with no mark', utf16(CLEAN)],
   ['as UTF-16, big-endian with no mark', utf16(CLEAN).swap16()],
   ['with a Latin-1 comment', Buffer.concat([Buffer.from('# caf\xe9\n', 'latin1'), Buffer.from(CLEAN)])],
+  ['under many comments', '# note\n'.repeat(6000) + CLEAN],
   ['between document markers', `---\n${CLEAN}...\n`],
   ['with kOps', CLEAN.replace('kops', 'kOps')],
   ['with groups in one string', CLEAN.replace('[a, b]', '"a , b,"')],
@@ -114,6 +115,13 @@ const bomb = Array.from(
 
 test.each([
   ['nothing', '# to do\n', /^FILE: groups is missing/],
+  ['still in its fence', '```yaml\ngroups: a\n```', /^FILE, line 1: This is a Markdown fence/],
+  ['JSON under a comment', '// prod\n{\n"groups": "a"\n}', /^FILE, line 1: Comments start with "#"/],
+  [
+    'pasted from a web page',
+    'name:\u00a0prod\ngroups: a',
+    /^FILE, line 1: This line has a non-breaking space/,
+  ],
   ['a list', '- a\n- b', /^FILE: A config is a mapping/],
   ['a colon with no space', 'groups:a', /with a space after each colon/],
   [
@@ -124,7 +132,8 @@ test.each([
   ['binary', Buffer.from([0x50, 0x4b, 3, 4, 0, 0]), /not UTF-8 or UTF-16 text/],
   ['over 1 MB', `groups: a\n#${'x'.repeat(1024 * 1024)}`, /over 1 MB/],
   ['an alias bomb', bomb, /aliases cannot be expanded/],
-  ['endless nesting', `groups: ${'['.repeat(20_000)}`, /^FILE/],
+  ['endless nesting', `groups: ${'['.repeat(2000)}`, /^FILE/],
+  ['a flood of aliases', `name: &a x\ngroups: [${'*a,'.repeat(300_000)}]`, /far more keys and values/],
 ])('refuses a file that is %s', (_, content, message) => {
   expect(refusal(() => load(content))).toMatch(message);
 });

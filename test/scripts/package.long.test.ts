@@ -64,9 +64,11 @@ beforeAll(() => {
 });
 
 test("in a fresh clone, the CDK's command installs what it needs and synthesizes", () => {
-  run(clone, join(ROOT, 'node_modules/.bin/cdk'), 'synth', '--quiet', '-c', 'groups=a,b,c');
+  run(clone, 'npm', 'run', 'cdk', '--', 'synth', '--quiet', '-c', 'groups=a,b,c');
   const template = readJson(clone, 'cdk.out/etcd-handover.template.json');
   expect(idsOf(template, 'AWS::AutoScaling::LifecycleHook')).toHaveLength(3);
+  run(clone, 'npx', '--offline', 'cdk', 'synth', '--quiet', '-c', 'config=examples/kops.yaml');
+  expect(fs.existsSync(join(clone, 'cdk.out/etcd-handover-prod.template.json'))).toBe(true);
   expect(run(clone, 'git', 'status', '--porcelain')).toBe('');
 });
 
