@@ -47,11 +47,12 @@ export interface Order {
 
 /**
  * - `done`, `failed`: definite. No copy of this order will do anything more.
+ * - `refused`: as definite, and it never ran: the node found it late.
  * - `undelivered`: this copy was refused before it could reach the node. An earlier copy still may.
  * - `unknown`: it is running, may yet run, or may yet take effect. Ask again with the same order.
  */
 export interface Outcome {
-  status: 'done' | 'failed' | 'undelivered' | 'unknown';
+  status: 'done' | 'failed' | 'refused' | 'undelivered' | 'unknown';
   detail: string;
 }
 

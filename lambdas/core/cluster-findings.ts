@@ -61,6 +61,14 @@ function* nodeFindings({ now, config, clusters }: Situation, node: Node): Iterab
       };
     }
   }
+  if (answer.api === 'unknown') {
+    const fix = 'Check `apiServer`. Where anonymous requests are refused, set apiServer.readyVia: kubectl.';
+    yield {
+      code: 'api-unreadable',
+      message: `The API server on ${id} cannot be asked whether it is ready.`,
+      fix,
+    };
+  }
   if (node.members.length === 0 && clusters.every(({ quorum }) => quorum)) {
     yield {
       code: 'not-a-member',

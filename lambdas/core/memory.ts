@@ -16,6 +16,8 @@ const memberRecord = z.object({
   version: z.string().optional(),
   healthySince: time.optional(),
   unreachableSince: time.optional(),
+  /** Since when it has known of no leader while the others had quorum. */
+  cutOffSince: time.optional(),
   /** Since when `apiEndpoint` has given this member's address. */
   inEndpointSince: time.optional(),
 });
@@ -25,6 +27,8 @@ const clusterRecord = z.object({
   id: z.string(),
   /** As of the last member list that was backed by quorum. */
   members: z.record(z.string(), memberRecord),
+  /** A raft index that the cluster is known to have committed. */
+  commitIndex: z.number().optional(),
   mixedVersionsSince: time.optional(),
 });
 
@@ -39,6 +43,8 @@ const departureRecord = z.object({
   /** Written before the hook is completed, so that the instance is not counted on from then on. */
   releasedAt: time.optional(),
   lost: z.boolean().optional(),
+  /** It ended with the instance retained or pooled, so a later hook is a new departure. */
+  parked: z.boolean().optional(),
 });
 
 /** `tried` is written before a step is sent: it may have taken effect. */
@@ -78,6 +84,8 @@ const instanceRecord = z.object({
   cleared: z.boolean().optional(),
   /** Since when no managed group has listed it. */
   missingSince: time.optional(),
+  /** Since when every look has gone without its report. */
+  silentSince: time.optional(),
   departure: departureRecord.optional(),
   /** From the moment it is chosen to go until its member is gone or the choice is undone. */
   handover: handoverRecord.optional(),

@@ -115,8 +115,11 @@ export interface ClusterReport {
   peers: Record<string, Probe>;
 }
 
-/** `none`: this node runs no API server, or the transport cannot tell. */
-export type ApiState = 'ready' | 'not-ready' | 'none';
+/**
+ * `not-ready`: it refuses connections, or says so itself. `unknown`: it could not be asked, and may be serving.
+ * `none`: this node runs no API server, or the transport cannot tell.
+ */
+export type ApiState = 'ready' | 'not-ready' | 'unknown' | 'none';
 
 export interface NodeAnswer {
   answered: true;

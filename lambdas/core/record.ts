@@ -143,6 +143,7 @@ function applyOutcome(
 ): void {
   const { verb } = change;
   const { handover, join } = record;
+  const neverRan = status === 'refused' || status === 'undelivered';
   switch (verb) {
     case 'backup':
     case 'drain':
@@ -158,19 +159,19 @@ function applyOutcome(
       break;
     case 'retire':
     case 'delete-node':
-      record.tidy = record.tidy?.filter((step) => step !== verb);
+      if (status === 'done') record.tidy = record.tidy?.filter((step) => step !== verb);
       break;
     case 'join':
       if (!join) break;
-      if (status === 'undelivered') join.attempts -= 1;
+      if (neverRan) join.attempts -= 1;
       Object.assign(join, {
-        state: status === 'undelivered' ? 'clear' : status === 'failed' ? 'failed' : 'ran',
+        state: neverRan ? 'clear' : status === 'failed' ? 'failed' : 'ran',
         at: now,
       });
       break;
     case 'reset':
       // A reset that fails is not tried for ever: the next join shows whether it mattered.
-      if (join && status !== 'undelivered') Object.assign(join, { state: 'clear', at: now });
+      if (join && !neverRan) Object.assign(join, { state: 'clear', at: now });
       break;
     case 'move-leader':
     case 'remove-member':

@@ -137,3 +137,6 @@ export const describeMember = (member: EtcdMember): string =>
 
 export const newestFirst = (a?: Node, b?: Node): number =>
   (b?.record.launchedAt ?? 0) - (a?.record.launchedAt ?? 0);
+
+/** Its API server is known to be ready, or it has none. */
+export const isServing = ({ answer }: Node): boolean => answer?.api === 'ready' || answer?.api === 'none';

@@ -130,8 +130,10 @@ export class Hosts {
 
   private startOwnCluster(host: Host): void {
     if (host.seats.size > 0) return;
-    for (const name of this.clusters.keys()) {
-      const etcd = this.newCluster();
+    for (const [name, real] of this.clusters) {
+      // etcd derives a new cluster's ids from its peer URLs, so a founder's address gives the founder's ids.
+      const twin = this.world.setup.reusesAddresses;
+      const etcd = twin ? new EtcdModel(real.id, this.world.clock.now) : this.newCluster();
       host.seats.set(name, { etcd, member: etcd.found(host.instance.address, host.version) });
     }
   }

@@ -134,7 +134,8 @@ export class Invocation {
 
   private machine(id: string): Machine[] {
     const machine = this.world.autoScaling.machine(id);
-    return machine && !this.world.faults.strikes('ec2-omits') ? [{ ...machine, aliases: [] }] : [];
+    const hidden = this.world.undescribable.has(id);
+    return machine && !hidden && !this.world.faults.strikes('ec2-omits') ? [{ ...machine, aliases: [] }] : [];
   }
 
   private isBalanced(host: Host): boolean {

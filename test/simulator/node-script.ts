@@ -19,7 +19,7 @@ function seatAt(world: World, from: Host, cluster: string, address?: string): Se
   return seat && answers(seat.member) ? seat : undefined;
 }
 
-function probe(seat: Seat | undefined, withLists: boolean): Probe {
+function probe({ hosts }: World, seat: Seat | undefined, withLists: boolean): Probe {
   if (!seat) return UNREACHABLE;
   const { etcd, member } = seat;
   const read = etcd.servesRead(member);
@@ -28,6 +28,7 @@ function probe(seat: Seat | undefined, withLists: boolean): Probe {
     member.condition === 'up'
       ? etcd.members
       : etcd.members.filter(({ addedAt }) => addedAt <= member.changedAt);
+  const index = hosts.owners.has(member) ? 1000 : 10;
   const lists = withLists && !member.learner;
   return {
     reached: true,
@@ -38,8 +39,8 @@ function probe(seat: Seat | undefined, withLists: boolean): Probe {
       version: member.version,
       leader: replicates(member) ? etcd.leader?.id : undefined,
       term: etcd.term,
-      commitIndex: 1000,
-      appliedIndex: member.condition === 'up' ? 1000 : 10,
+      commitIndex: index,
+      appliedIndex: member.condition === 'up' ? index : 1,
       learner: member.learner,
     },
     members: lists
@@ -59,13 +60,13 @@ export function report(world: World, host: Host, peers: string[]): NodeReport {
   const expired = world.expiredCertificates.has(host);
   const clusters: Record<string, ClusterReport> = {};
   for (const { name } of config.clusters) {
-    const local = expired ? TLS_ERROR : probe(seatAt(world, host, name), true);
+    const local = expired ? TLS_ERROR : probe(world, seatAt(world, host, name), true);
     let listed = local.reached && local.read;
     clusters[name] = { local, peers: {} };
     for (const address of peers.filter((peer) => peer !== host.instance.address)) {
       const seat = seatAt(world, host, name, address);
       const lists = !listed && seat !== undefined && seat.etcd.servesRead(seat.member);
-      clusters[name].peers[address] = expired && seat ? TLS_ERROR : probe(seat, lists);
+      clusters[name].peers[address] = expired && seat ? TLS_ERROR : probe(world, seat, lists);
       listed ||= lists;
     }
   }
@@ -85,7 +86,7 @@ export function receive(world: World, host: Host, order: Order): void {
   const { change, expiresAt } = order;
   if (host.orders.has(expiresAt)) return;
   if (clock.now() + host.clockSkew > expiresAt) {
-    host.orders.set(expiresAt, failed('refused: too late'));
+    host.orders.set(expiresAt, { status: 'refused', detail: 'too late' });
     return;
   }
   host.orders.set(expiresAt, 'running');

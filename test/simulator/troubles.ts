@@ -37,11 +37,13 @@ export const TROUBLES: Record<string, Trouble> = {
   'member-lags': etcdBecomes('lagging'),
   'member-partitioned': etcdBecomes('partitioned'),
   'node-hangs': (world, host) => {
+    if (world.random.chance(0.3)) world.undescribable.add(host.instance.id);
     host.agent = false;
     for (const { etcd, member } of host.seats.values()) if (member.started) etcd.set(member, 'frozen');
     world.later(() => host.agent || world.autoScaling.setHealth(host.instance.id, false));
     return () => {
       host.agent = true;
+      world.undescribable.delete(host.instance.id);
       for (const seat of host.seats.values()) if (seat.member.started) world.hosts.start(host, seat);
     };
   },

@@ -68,6 +68,8 @@ export class World {
   rival = false;
   commandDelay?: number;
   readonly expiredCertificates = new Set<Host>();
+  /** Instances that EC2 cannot describe, as when their zone is down. */
+  readonly undescribable = new Set<string>();
   readonly failingVerbs = new Set<Verb>();
   readonly refusingMembers = new Set<string>();
   onCall?: (name: string, invocation: Invocation) => void;

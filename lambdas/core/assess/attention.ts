@@ -1,5 +1,5 @@
 import type { NodeAddress } from '../model';
-import { isStaying, type Node, type Situation } from '../situation';
+import { isStaying, type EtcdMember, type Node, type Situation } from '../situation';
 import { lasted, MINUTE } from '../time';
 import { hostsOf, isIpv4 } from './mapping';
 
@@ -36,16 +36,17 @@ export const nodesToAsk = ({ nodes }: Situation): NodeAddress[] =>
     state === 'running' && record.address && listing ? [{ instanceId: id, address: record.address }] : [],
   );
 
-/** Whether some member went unheard by its own node, so that the nodes should probe one another too. */
-export const needsPeers = ({ clusters }: Situation): boolean =>
-  clusters.some(
-    ({ quorum, members }) =>
-      !quorum ||
-      members.some(
-        ({ routes, started, node }) =>
-          started && !node?.off && !routes.some(({ through }) => through === undefined),
-      ),
+/** Whether some member's own node is no way to reach it, so that the nodes should probe one another too. */
+export function needsPeers({ clusters, memory }: Situation): boolean {
+  const unheard = ({ routes, started, node }: EtcdMember) =>
+    started && !node?.off && routes.every(({ through }) => through);
+  // A node can report and yet take no orders, as when its disk is full.
+  const transferTried = Object.keys(memory.tries).some((key) => key.startsWith('move-leader'));
+  return clusters.some(
+    ({ quorum, members, leader }) =>
+      !quorum || members.some(unheard) || (transferTried && leader?.node?.leaving),
   );
+}
 
 /** The nodes' addresses, and those of the members that live on no instance known to be theirs. */
 export function peerAddresses(situation: Situation): string[] {

@@ -2,14 +2,12 @@ import type { Config } from '../config';
 import { journal, type ClusterRecord, type MemberRecord, type Memory } from '../memory';
 import type { Member } from '../model';
 import { isHealthy, type Cluster, type EtcdMember, type Node } from '../situation';
-import { lasted, MINUTE, SECOND } from '../time';
+import { lasted, LONGEST_GAP_WHILE_DOWN, MINUTE, SECOND } from '../time';
 import { judge } from './health';
 import { hostsOf, mapMember } from './mapping';
-import { idToPin } from './pin';
+import { idToPin, pinnedOnly } from './pin';
 import { isContact, sightingsOf, type Contact } from './sightings';
 
-/** Two failed looks further apart than this are two incidents, not one outage. */
-const LONGEST_GAP_WHILE_DOWN = 2 * MINUTE;
 /** Longer than the audit's period, so that a quiet cluster stays settled. */
 const LONGEST_GAP_WHILE_HEALTHY = 15 * MINUTE;
 
@@ -36,13 +34,15 @@ export function assessCluster(
 
   const everyContact = sightings.filter(isContact);
   const record = memory.clusters[name] ?? pin(context, name, everyContact, nodes);
-  const ours = everyContact.filter(({ probe }) => {
-    // safety: an answer with another cluster id never counts
-    if (probe.status.clusterId !== record?.id) return false;
-    return record !== undefined;
-  });
+  const ours = record ? pinnedOnly(everyContact, record) : [];
+  const readers = ours.filter(({ probe }) => probe.read);
+  if (record && readers.length > 0) {
+    record.commitIndex = Math.min(...readers.map(({ probe }) => probe.status.commitIndex));
+  }
 
   const { records, ...membership } = membershipOf(ours, record);
+  // A member that is stuck goes on naming a leader that the rest have long replaced.
+  const witnesses = membership.quorum ? readers : ours;
   const members = Object.entries(records).map(([id, memberRecord]): EtcdMember => {
     const contacts = ours.filter(({ probe }) => probe.status.memberId === id);
     const status = contacts[0]?.probe.status;
@@ -58,7 +58,7 @@ export function assessCluster(
       hosts: hostsOf(memberRecord.peerUrls),
       learner: memberRecord.learner,
       started: memberRecord.name !== '',
-      namedLeader: ours.some(({ probe }) => probe.status.leader === id && probe.status.memberId !== id),
+      namedLeader: witnesses.some(({ probe }) => probe.status.leader === id && probe.status.memberId !== id),
       node: mapping.node,
       candidates: mapping.candidates,
       status,
@@ -81,8 +81,8 @@ export function assessCluster(
     leader: leaders.size === 1 ? members.find(({ id }) => leaders.has(id)) : undefined,
     alarms: alarmLists.sort((a, b) => b.length - a.length)[0],
     foreign: nodes.flatMap((node) => {
-      const clusterId = everyContact.find(({ at }) => at === node)?.probe.status.clusterId;
-      return clusterId === undefined || clusterId === record?.id ? [] : [{ node, clusterId }];
+      const contact = everyContact.find(({ at }) => at === node);
+      return contact && !ours.includes(contact) ? [{ node, clusterId: contact.probe.status.clusterId }] : [];
     }),
   };
 }
@@ -142,6 +142,7 @@ function restartClocks(
   now: number,
 ): void {
   const moved = node !== undefined && record.instanceId !== undefined && record.instanceId !== node.id;
-  if (moved || lasted(lookedAt, LONGEST_GAP_WHILE_DOWN, now)) record.unreachableSince = undefined;
+  if (moved || lasted(lookedAt, LONGEST_GAP_WHILE_DOWN, now))
+    record.unreachableSince = record.cutOffSince = undefined;
   if (moved || lasted(lookedAt, LONGEST_GAP_WHILE_HEALTHY, now)) record.healthySince = undefined;
 }

@@ -23,15 +23,26 @@ export function judge(member: Subject, evidence: Evidence, config: Config, now: 
   const missed = evidence.contacts.length === 0 && !member.namedLeader && wasMissed(member, evidence);
   record.unreachableSince = missed ? (record.unreachableSince ?? now) : undefined;
 
+  const { contacts, quorum } = evidence;
+  const leaderless =
+    contacts.length > 0 && contacts.every(({ probe }) => !probe.read && !probe.status.leader);
+  record.cutOffSince = leaderless && quorum && !member.namedLeader ? (record.cutOffSince ?? now) : undefined;
+
   const verdict =
-    evidence.contacts.length > 0 ? judgeAnswers(member, evidence) : judgeSilence(member, config, now);
+    evidence.contacts.length > 0
+      ? judgeAnswers(member, evidence, config, now)
+      : judgeSilence(member, config, now);
   record.healthySince = verdict.health === 'healthy' ? (record.healthySince ?? now) : undefined;
   return verdict;
 }
 
-function judgeAnswers(member: Subject, { quorum, contacts }: Evidence): Verdict {
+function judgeAnswers(member: Subject, { quorum, contacts }: Evidence, config: Config, now: number): Verdict {
   // safety: a learner is not a healthy voter
   if (member.learner) return unknown('is a learner');
+  // By its own word it casts no vote, and like a dead member it makes etcd refuse every join.
+  if (lasted(member.record.cutOffSince, config.downSeconds * SECOND, now)) {
+    return { health: 'down', detail: `has been cut off from the quorum for over ${config.downSeconds} s` };
+  }
   // A linearizable read is served only once the member has applied all that the leader had committed.
   // safety: answering is not enough: it must serve a linearizable read
   if (!contacts.some(({ probe }) => probe.read))
@@ -58,7 +69,9 @@ function judgeSilence({ node, record, namedLeader, started }: Subject, config: C
 
 /** Whether the member was looked for, and not found, by a path that works for another member. */
 function wasMissed({ node, hosts }: Subject, { sightings, clusterId }: Evidence): boolean {
-  const aimed = sightings.filter(({ at, address }) => (node ? at === node : hosts.includes(address ?? '')));
+  // By address, since EC2 cannot describe an instance whose zone is down.
+  const addresses = node && !node.off ? [node.record.address] : hosts;
+  const aimed = sightings.filter(({ address }) => address !== undefined && addresses.includes(address));
   // safety: a TLS error or a missing file is not a member's absence
   if (aimed.some(({ probe, through }) => !through && !probe.reached && probe.why !== 'unreachable'))
     return false;

@@ -4,7 +4,7 @@ import { isLeaving, phaseOf, type Phase } from '../lifecycle';
 import { journal, type InstanceRecord, type Memory } from '../memory';
 import type { Machine, Observation } from '../model';
 import type { Node } from '../situation';
-import { lasted, MINUTE } from '../time';
+import { lasted, LONGEST_GAP_WHILE_DOWN, MINUTE } from '../time';
 
 /** By then a completion that we set out to make has either happened or never will. */
 const RELEASE_DOUBT = 3 * MINUTE;
@@ -33,6 +33,11 @@ export function assessNodes(context: Context, preparing: string[]): Node[] {
     const report = observation.reports?.find(({ instanceId }) => instanceId === id);
     if (machine) rememberMachine(record, machine, now);
     record.missingSince = listing ? undefined : (record.missingSince ?? now);
+
+    if (observation.reports) {
+      const since = lasted(memory.lookedAt, LONGEST_GAP_WHILE_DOWN, now) ? undefined : record.silentSince;
+      record.silentSince = report?.answered ? undefined : (since ?? now);
+    }
 
     const gone = record.goneAt !== undefined;
     const phase = listing
@@ -96,8 +101,9 @@ function trackDeparture(context: Context, id: string, phase: Phase, hook?: 'open
   }
 
   // A retained instance that is let go may run the hook a second time.
-  if (hook === 'open' && record.departure?.lost) record.departure = undefined;
+  if (record.departure?.parked && (phase === 'draining' || phase === 'waiting')) record.departure = undefined;
   const departure = (record.departure ??= { since: now });
+  if (phase === 'parked') departure.parked = true;
   if (phase === 'waiting' && departure.heldSince === undefined) {
     departure.heldSince = now;
     departure.observeOnly = config.mode === 'observe';

@@ -1,3 +1,4 @@
+import type { ClusterRecord } from '../memory';
 import type { HexId } from '../model';
 import type { Node } from '../situation';
 import { MINUTE } from '../time';
@@ -30,4 +31,24 @@ export function idToPin(contacts: Contact[], nodes: Node[]): HexId | undefined {
   // safety: newcomers do not outvote older nodes that have not been heard
   if (unheard.length >= answering.size) return undefined;
   return [...ids][0];
+}
+
+/**
+ * The answers that come from the pinned cluster. Its id is not proof enough: etcd derives the id from the
+ * founders' peer URLs, so a node that gets a founder's address and starts afresh has the same one.
+ */
+export function pinnedOnly(contacts: Contact[], record: ClusterRecord): Contact[] {
+  const known = Object.keys(record.members);
+  const isStranger = ({ probe }: Contact): boolean => {
+    // safety: an answer with another cluster id never counts
+    if (probe.status.clusterId !== record.id) return true;
+    if (!probe.read) return false;
+    // safety: a cluster whose log is shorter than ours was is another cluster
+    if (probe.status.commitIndex < (record.commitIndex ?? 0)) return true;
+    // safety: a cluster with none of our members is another cluster
+    if (known.length > 0 && probe.members?.every(({ id }) => !known.includes(id))) return true;
+    return false;
+  };
+  const strangers = contacts.filter(isStranger).map(({ address }) => address);
+  return contacts.filter(({ address }) => !strangers.includes(address));
 }

@@ -1,4 +1,4 @@
-import { isFullVoter, isHealthy, isStaying, type Node, type Situation } from '../situation';
+import { isFullVoter, isHealthy, isServing, isStaying, type Node, type Situation } from '../situation';
 import { lasted, MINUTE, PATIENCE } from '../time';
 
 const TRIES_KEPT = 10 * MINUTE;
@@ -23,8 +23,7 @@ function trackNode(situation: Situation, node: Node): void {
     record.voted = true;
     memory.stall = undefined;
   }
-  const joined =
-    isFullVoter(situation, node) && (record.join?.state !== 'failed' || node.answer?.api !== 'not-ready');
+  const joined = isFullVoter(situation, node) && (record.join?.state !== 'failed' || isServing(node));
   if (joined && record.join?.state !== 'running') record.join = undefined;
 
   const certain = clusters.every(({ quorum, changing }) => quorum && !changing);

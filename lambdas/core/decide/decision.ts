@@ -74,18 +74,21 @@ export const changeKey = (change: Change): string =>
     ...('subject' in change ? [change.subject.instanceId] : []),
   ].join(' ');
 
+export const timesTried = ({ memory }: Situation, change: Change): number =>
+  memory.tries[changeKey(change)]?.count ?? 0;
+
 /** Proposes the least tried of several ways to the same end, or a wait while that one is backing off. */
 export function attempt(
-  { memory, now }: Situation,
+  situation: Situation,
   node: Node | undefined,
   ways: Change[],
   describe: (change: Change) => string,
 ): Decision {
-  const triesOf = (change: Change) => memory.tries[changeKey(change)];
-  const [change] = ways.toSorted((a, b) => (triesOf(a)?.count ?? 0) - (triesOf(b)?.count ?? 0));
+  const { memory, now } = situation;
+  const [change] = ways.toSorted((a, b) => timesTried(situation, a) - timesTried(situation, b));
   if (!change) return wait('node-unreachable', node, 'No node that could make the next change is answering.');
 
-  const tries = triesOf(change);
+  const tries = memory.tries[changeKey(change)];
   const backOff =
     change.verb === 'backup' ? MINUTE : Math.min(2 ** ((tries?.count ?? 0) - 1) * SECOND, MINUTE);
   if (tries && !lasted(tries.at, backOff, now)) {

@@ -10,7 +10,16 @@ import {
   type Situation,
 } from '../situation';
 import { duration, lasted, MINUTE, PATIENCE } from '../time';
-import { addressOf, attempt, complete, note, wait, type Decision, type Proposals } from './decision';
+import {
+  addressOf,
+  attempt,
+  complete,
+  note,
+  timesTried,
+  wait,
+  type Decision,
+  type Proposals,
+} from './decision';
 import { moveLeadershipAnywhere } from './leadership';
 import { isNearCap, readinessOf } from './readiness';
 import { removeMember } from './removal';
@@ -118,7 +127,12 @@ function takeOutOfService(
 
   const earlier = [steps.backup, step === 'stop-api' ? steps.drain : undefined];
   const begun = Math.max(since, ...earlier.map((done) => (done && done.state !== 'skipped' ? done.at : 0)));
-  if (node.off || lasted(begun, PATIENCE, now)) {
+  const change: Change = { verb: step, on: addressOf(node) };
+  // Time in which we did not try, because we were paused or not running, is no reason to skip.
+  const hopeless = node.answer
+    ? timesTried(situation, change) >= 2
+    : lasted(node.record.silentSince, PATIENCE, now);
+  if (node.off || (hopeless && lasted(begun, PATIENCE, now))) {
     const why = node.off ? 'it is not running' : `it could not be done in ${duration(PATIENCE)}`;
     return note({ note: 'skip', step }, node, `Skipping ${step} on ${node.id}: ${why}.`);
   }
@@ -127,7 +141,7 @@ function takeOutOfService(
     return wait('node-unreachable', node, message);
   }
   const what = step === 'drain' ? `Draining ${node.id}.` : `Stopping the API server on ${node.id}.`;
-  return attempt(situation, node, [{ verb: step, on: addressOf(node) }], () => what);
+  return attempt(situation, node, [change], () => what);
 }
 
 /** Undoes step 3 on a node whose member is, after all, staying for now. */

@@ -1,5 +1,5 @@
 import { launchHookName } from '../config';
-import { isFullVoter, isStaying, type Node, type Situation } from '../situation';
+import { isFullVoter, isServing, isStaying, type Node, type Situation } from '../situation';
 import { complete, wait, type Decision, type Proposals } from './decision';
 import { newcomerObjection } from './strength';
 
@@ -51,8 +51,7 @@ function gateObjection(situation: Situation, node: Node): Decision | undefined {
       `${node.id} is not yet a settled, healthy voter in every etcd cluster.`,
     );
   }
-  const serving =
-    situation.config.apiServer.kind === 'none' || (node.answer && node.answer.api !== 'not-ready');
+  const serving = situation.config.apiServer.kind === 'none' || isServing(node);
   return serving ? undefined : wait('launch-gated', node, `The API server on ${node.id} is not ready.`);
 }
 

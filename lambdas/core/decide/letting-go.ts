@@ -9,7 +9,16 @@ import {
   type Situation,
 } from '../situation';
 import { duration, PATIENCE } from '../time';
-import { addressOf, attempt, complete, note, wait, type Decision, type Proposals } from './decision';
+import {
+  addressOf,
+  attempt,
+  complete,
+  note,
+  timesTried,
+  wait,
+  type Decision,
+  type Proposals,
+} from './decision';
 import { fullStrengthObjection, noneLaunches } from './strength';
 
 /** The end of step 4, and step 5, for leavers to which no member maps. */
@@ -22,9 +31,11 @@ export function* letMemberlessGo(situation: Situation): Proposals {
       if (node.held || node.gone) yield doubt;
       continue;
     }
-    const tidying = tidy(situation, node);
-    if (tidying) yield tidying;
-    else if (node.held) yield finish(situation, node);
+    const ending = node.held ? finish(situation, node) : undefined;
+    const heldAnyway = ending?.action.kind === 'wait';
+    const tidying = (node.record.tidy ?? []).flatMap((step) => tidy(situation, node, step, heldAnyway) ?? []);
+    if (ending && (heldAnyway || tidying.length === 0)) yield ending;
+    yield* tidying;
   }
 }
 
@@ -52,14 +63,25 @@ function mayLiveOn({ config }: Situation, member: EtcdMember, node: Node): boole
   return !addressed || isAt(node, member.hosts);
 }
 
-/** Neither step may hold up the hook: terminating the node keeps its etcd down too. Each is tried once. */
-function tidy(situation: Situation, node: Node): Decision | undefined {
-  const [step] = node.record.tidy ?? [];
-  if (!step) return undefined;
+/** Neither step may hold up the hook for long: terminating the node keeps its etcd down too. */
+function tidy(
+  situation: Situation,
+  node: Node,
+  step: 'retire' | 'delete-node',
+  heldAnyway: boolean,
+): Decision | undefined {
   const ways = step === 'retire' ? retirement(node) : nodeDeletion(situation, node);
-  if (ways.length === 0) {
-    const why = step === 'retire' ? 'it does not answer' : 'no API server is ready';
-    return note({ note: 'skip', step }, node, `Skipping ${step} for ${node.id}: ${why}.`);
+  const tried = ways.reduce((sum, way) => sum + timesTried(situation, way), 0);
+  // Until it is retired, a k3s server restarts and joins again.
+  const persists = step === 'retire' && heldAnyway && !node.off;
+  if (persists && ways.length === 0) return undefined;
+  if (!persists && (ways.length === 0 || tried >= 2)) {
+    const absent = step === 'retire' ? 'it does not answer' : 'no API server is ready';
+    return note(
+      { note: 'skip', step },
+      node,
+      `Skipping ${step} for ${node.id}: ${tried > 0 ? 'it failed twice' : absent}.`,
+    );
   }
   const what =
     step === 'retire' ? `Keeping the removed etcd on ${node.id} down.` : `Deleting the Node of ${node.id}.`;

@@ -18,8 +18,9 @@ import { wait, type Decision } from './decision';
 
 /** Step 2: is the cluster strong enough to let this member go? Each function gives its objection, if any. */
 
-/** Voters outside the managed groups help to make a quorum, but stand in for no replacement. */
-const countsAsWanted = (member: EtcdMember): boolean => isReliable(member) && member.node !== undefined;
+/** Voters on standby or outside the managed groups help to make a quorum, but stand in for no replacement. */
+const countsAsWanted = (member: EtcdMember): boolean =>
+  isReliable(member) && member.node !== undefined && member.node.phase !== 'aside';
 
 /** Instances that are meant to become voters and are not yet. */
 export const newcomers = ({ nodes }: Situation): Node[] =>
@@ -170,7 +171,7 @@ export function versionObjection(situation: Situation, member: EtcdMember): Deci
 export function newcomerObjection(situation: Situation, cluster: Cluster, node: Node): Decision | undefined {
   const [foreign] = cluster.foreign.filter((entry) => isStaying(entry.node));
   if (foreign) {
-    const message = `${foreign.node.id} runs a cluster of its own (id ${foreign.clusterId}, not ${cluster.id}), so it does not count.`;
+    const message = `${foreign.node.id} runs a cluster of its own (id ${foreign.clusterId}, ${foreign.clusterId === cluster.id ? 'ours, but with other data' : `not ${cluster.id}`}), so it does not count.`;
     return wait('foreign-cluster', node, message);
   }
   const [problem] = newcomers(situation).flatMap(
@@ -199,7 +200,10 @@ function whyShort(
   count: number,
 ): Decision {
   const tally = `Without ${node.id}, ${cluster.name} has ${count} healthy voter(s) of the ${situation.wanted} wanted`;
-  const sick = voters.find((voter) => voter.started && !isHealthy(voter));
+  // The leaver's own member comes last, but counts: etcd refuses a join while any voter is out of touch.
+  const sick = [...voters, ...node.members].find(
+    (voter) => voter.started && !voter.learner && !isHealthy(voter),
+  );
   if (sick) return wait('member-unhealthy', node, `${tally}: ${describeMember(sick)} ${sick.detail}.`);
   const obstacle = newcomerObjection(situation, cluster, node);
   if (obstacle) return obstacle;

@@ -1,5 +1,6 @@
 import {
   isReliable,
+  isServing,
   isStaying,
   newestFirst,
   peersOf,
@@ -23,10 +24,10 @@ export function apiObjection(situation: Situation, member: EtcdMember): Decision
     .filter(isReliable)
     .flatMap((peer) => peer.node ?? []);
 
-  const unready = others.find((other) => isStaying(other) && other.answer?.api === 'not-ready');
+  const unready = others.find((other) => isStaying(other) && other.answer && !isServing(other));
   // safety: the staying API servers are ready
   if (unready) return wait('api-not-ready', node, `The API server on ${unready.id} is not ready.`);
-  const serving = others.some(({ answer }) => answer && answer.api !== 'not-ready');
+  const serving = others.some(isServing);
   // safety: the last API server known to be ready is not stopped
   if (others.length > 0 && !serving)
     return wait('api-not-ready', node, 'No other API server is known to be ready.');
