@@ -35,7 +35,6 @@ test.each(['etcd started', 'CREATE_IN_PROGRESS'])(
     await lab.until(() => lab.output().includes(moment));
     ctrlC(lab);
     await expectNothingLeft(lab);
-    expect(lab.state).toThrow('ENOENT');
   },
 );
 

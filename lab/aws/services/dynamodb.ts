@@ -33,8 +33,17 @@ export async function startDynamoDb() {
   server.keepAliveTimeout = 0;
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const agent = new Agent({ keepAlive: true });
+  const underWay = new Set<Promise<Reply>>();
+  let stopping = false;
 
   async function forward(operation: string, params: Params): Promise<Reply> {
+    if (stopping) throw new Error('DynamoDB is stopping');
+    const reply = send(operation, params);
+    underWay.add(reply);
+    return reply.finally(() => underWay.delete(reply));
+  }
+
+  async function send(operation: string, params: Params): Promise<Reply> {
     const headers = { 'content-type': 'application/x-amz-json-1.0' };
     const outgoing = request({
       host: '127.0.0.1',
@@ -86,6 +95,9 @@ export async function startDynamoDb() {
     },
 
     async stop(): Promise<void> {
+      // dynalite throws, past any handler, if its database closes under a request.
+      stopping = true;
+      await Promise.allSettled(underWay);
       agent.destroy();
       await new Promise((resolve) => server.close(resolve));
     },

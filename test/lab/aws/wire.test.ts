@@ -200,6 +200,17 @@ test('what is missing or not served has an error of its own', async () => {
   await expect(ec2.describeVpcs({})).rejects.toThrow('The lab does not serve ec2:DescribeVpcs');
 });
 
+test('stopping lets the writes that DynamoDB has begun finish, and takes no more', async () => {
+  const { dynamoDb } = account.aws;
+  await dynamoDb.createTable('table');
+  const write = () =>
+    dynamoDb.service.operations.UpdateItem({ TableName: 'table', Key: { pk: { S: 'a' }, sk: { S: 'b' } } });
+  const writes = Promise.all(Array.from({ length: 20 }, write));
+  await account.aws.stop();
+  expect((await writes).map(({ status }) => status)).toEqual(Array(20).fill(200));
+  await expect(write()).rejects.toThrow('stopping');
+});
+
 describe('faults', () => {
   test('a lost reply makes the SDK resend a completion that has worked', async () => {
     await hold();
