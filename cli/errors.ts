@@ -35,7 +35,7 @@ const ADVICE: [RegExp, string][] = [
     "These credentials lack a permission. The operator's policies are in docs/cli.md.",
   ],
   [
-    /^TimeoutError|\b(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ECONNRESET|ETIMEDOUT|E(HOST|NET)UNREACH)\b/,
+    /\b(TimeoutError|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ECONNRESET|ETIMEDOUT|E(HOST|NET)UNREACH)\b/,
     'Cannot reach AWS. Check --region, AWS_ENDPOINT_URL and the network.',
   ],
 ];

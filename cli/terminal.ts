@@ -1,4 +1,4 @@
-import { createInterface } from 'node:readline/promises';
+import { createInterface } from 'node:readline';
 import { stripVTControlCharacters, styleText } from 'node:util';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
@@ -70,15 +70,16 @@ export class Terminal {
     this.io.stdout.write(this.capable ? '\x1b[H\x1b[2J' : '\n');
   }
 
-  /** The end of the input is an empty answer. */
+  /** The end of the input, or an interruption, is an empty answer. */
   async ask(question: string): Promise<string> {
-    const { stdin: input, stderr: output, signal } = this.io;
-    const prompt = createInterface({ input, output, terminal: false });
+    const { stdin: input, stderr, signal } = this.io;
+    stderr.write(clean(question));
+    const lines = createInterface({ input, signal });
     try {
-      const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
-      return await Promise.race([prompt.question(clean(question), { signal }), closed]);
+      for await (const line of lines) return line;
+      return '';
     } finally {
-      prompt.close();
+      lines.close();
     }
   }
 }

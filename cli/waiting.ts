@@ -19,7 +19,7 @@ export async function poll<T>(
     const found = await look();
     const waited = Date.now() - start;
     if (found !== undefined || waited >= milliseconds) return found;
-    await sleep(Math.min(500 + waited / 10, LONGEST_PAUSE_MILLISECONDS), undefined, { signal });
+    await sleep(Math.min(250 + waited / 10, LONGEST_PAUSE_MILLISECONDS), undefined, { signal });
   }
 }
 

@@ -25,12 +25,13 @@ export async function adopt(
   const { deployment, terminal } = context;
   const chosen = adoptions(await deployment.status(), { ...options, clusterId: id });
   if (chosen.length === 0) {
-    terminal.print('No node answers with another cluster id, so there is nothing to adopt.');
+    terminal.print('No node answers for another cluster, so there is nothing to adopt.');
     return EXIT.fine;
   }
   for (const { cluster, clusterId, dissenters } of chosen) {
     terminal.print(
-      `${cluster.name}: ${cluster.pinnedId ?? 'no id'} gives way to ${clusterId ?? 'the next id seen'}.`,
+      `${cluster.name}: the pinned cluster (${cluster.pinnedId ?? 'none'}) gives way to ` +
+        `${clusterId ? `the one that now answers as ${clusterId}` : 'whichever is seen next'}.`,
     );
     if (dissenters.length > 0) {
       terminal.print(

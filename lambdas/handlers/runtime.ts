@@ -3,7 +3,6 @@ import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
-import { z } from 'zod';
 import { clientOptions } from '../aws/client';
 import { systemClock } from '../aws/clock';
 import { awsFleet } from '../aws/fleet';
@@ -23,7 +22,9 @@ export interface Runtime {
 export const logger = new Logger({ serviceName: 'etcd-handover' });
 
 export function environment(name: string): string {
-  return z.string({ error: `The environment variable ${name} is not set` }).parse(process.env[name]);
+  const value = process.env[name];
+  if (!value) throw new Error(`The environment variable ${name} is not set`);
+  return value;
 }
 
 /**

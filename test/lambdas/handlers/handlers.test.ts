@@ -11,7 +11,7 @@ jest.mock('../../../lambdas/engine/audit');
 jest.mock('../../../lambdas/engine/reconcile');
 
 const server = useHttpServer();
-beforeAll(() => logger.setLogLevel('SILENT'));
+beforeAll(() => ['info', 'warn', 'error'].forEach((level) => (logger[level] = () => {})));
 beforeEach(() => jest.resetAllMocks());
 
 const config = parseConfig({ groups: ['cp'] });

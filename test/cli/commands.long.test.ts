@@ -1,0 +1,209 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { EtcdClients, within } from '../../lab/nodes/etcd-clients';
+import { retry } from '../../lab/nodes/wait';
+import { useFiles } from './support/files';
+import { startOperatedLab } from './support/lab';
+import { run } from './support/run';
+
+/** One cluster goes through all of these, in order. Each but the last leaves it whole. */
+
+jest.setTimeout(240_000);
+
+let lab, begin, cli, json, statusWhen, terminations, leader, followers;
+const file = useFiles();
+
+beforeAll(async () => ({ lab, begin, cli, json, statusWhen, terminations } = await startOperatedLab()));
+afterAll(() => lab?.stop());
+
+beforeEach(async () => {
+  const { members } = await statusWhen((status) => {
+    expect(status).toMatchObject({ whole: true, waiting: null });
+    expect(status.instances).toHaveLength(3);
+  });
+  leader = members.find((member) => member.leader);
+  followers = members.filter((member) => !member.leader);
+});
+
+const execute = (...args) =>
+  promisify(execFile)(
+    process.execPath,
+    ['--import', 'tsx', join(__dirname, '../../bin/etcd-handover.ts'), ...args],
+    { env: process.env },
+  );
+const terminate = ({ instanceId }) => lab.aws.autoScaling.terminateInGroup(instanceId, false);
+const hookEnd = ({ instanceId }) =>
+  lab.timeline.waitFor('hook-ended', (event) => event.instanceId === instanceId);
+const codes = ({ findings }) => findings.map(({ code }) => code);
+const journal = async () => (await json('history')).timelines.flatMap(({ steps }) => steps);
+
+describe('on a healthy cluster', () => {
+  test('the executable reports each member, and exits with the code of its command', async () => {
+    const { stdout, stderr } = await execute('status', '--json', '--config', lab.state().config);
+    const { members } = JSON.parse(stdout);
+    expect(stderr).toBe('');
+    expect(members.map(({ instanceId }) => instanceId).sort()).toEqual(
+      lab.nodes
+        .list()
+        .map(({ instanceId }) => instanceId)
+        .sort(),
+    );
+    expect(members.map((member) => [member.leader, member.healthy]).sort()).toEqual([
+      [false, true],
+      [false, true],
+      [true, true],
+    ]);
+    await expect(execute('status', '--stack', 'other')).rejects.toMatchObject({ code: 1 });
+  });
+
+  test('check passes, but not for an upgrade that skips a minor', async () => {
+    expect(await json('check')).toMatchObject({ safe: true, findings: [] });
+    expect(codes(await json('check --etcd-version 3.9'))).toEqual(['upgrade-unsafe']);
+  });
+
+  test('plan moves leadership only off the leader, and changes nothing', async () => {
+    const actions = async ({ instanceId }) =>
+      (await json(`plan ${instanceId}`)).steps.map(({ action }) => action).join(' ');
+    const before = await journal();
+    expect(await actions(leader)).toMatch(/^move-leader wait .*remove-member .*complete$/);
+    expect(await actions(followers[0])).toMatch(/^wait .*remove-member .*complete$/);
+    expect(await journal()).toEqual(before);
+    expect((await json('status')).members.find((member) => member.leader).id).toBe(leader.id);
+  });
+
+  test('release, remove-member, adopt and roll --only-outdated find nothing to do', async () => {
+    expect(await cli(`release ${leader.instanceId} --yes`)).toMatchObject({
+      code: 1,
+      err: expect.stringContaining('nothing to release'),
+    });
+    expect(await cli(`remove-member ${leader.id} --yes`)).toMatchObject({
+      code: 1,
+      err: expect.stringContaining('is healthy'),
+    });
+    expect(await cli('adopt')).toMatchObject({ code: 0, out: expect.stringContaining('nothing to adopt') });
+    expect(await cli('roll --only-outdated')).toMatchObject({ code: 0, out: 'Every node is up to date.\n' });
+  });
+
+  test("init and synth make a template for the lab's groups", async () => {
+    const config = ['--config', file('new.yaml')];
+    await run(['init', ...lab.groups, ...config]);
+    const options = '--json --asset-bucket my-bucket --permissions-boundary fence --tag team=a=b'.split(' ');
+    const { stdout } = await execute('synth', '--out', file('out'), ...options, ...config);
+    const template = readFileSync(JSON.parse(stdout).templateFile, 'utf8');
+    for (const text of [lab.groups[0], 'my-bucket', 'policy/fence', '"a=b"'])
+      expect(template).toContain(text);
+  });
+
+  test('pause holds a handover while heartbeats go on, resume ends it, and history shows its steps', async () => {
+    expect((await cli('pause')).code).toBe(0);
+    terminate(leader);
+    await lab.timeline.waitFor('call', ({ operation }) => operation === 'RecordLifecycleActionHeartbeat');
+    await lab.nodes.waitUntilHealthy(4);
+    const paused = await statusWhen(({ waiting }) => expect(waiting).toMatchObject({ code: 'paused' }));
+    expect(paused.members.find((member) => member.leader).id).toBe(leader.id);
+
+    expect((await cli('resume')).code).toBe(0);
+    await hookEnd(leader);
+    const { steps } = await retry('the journal', { seconds: 20 }, async () => {
+      const [timeline] = (await json(`history ${leader.instanceId}`)).timelines;
+      expect(timeline.completedAt).not.toBeNull();
+      return timeline;
+    });
+    for (const code of ['move-leader', 'remove-member']) {
+      expect(steps).toContainEqual(
+        expect.objectContaining({ kind: 'change', code, seconds: expect.any(Number) }),
+      );
+    }
+    expect((await cli('history')).out).toMatch(new RegExp(`${leader.instanceId}, from .*, completed in`));
+  });
+});
+
+describe('on a broken cluster', () => {
+  test('D6: with a frozen member, status, check and plan name it, and release warns of lost quorum', async () => {
+    const [leaver, frozen] = followers;
+    lab.nodes.signalEtcd(frozen.instanceId, 'SIGSTOP');
+    terminate(leaver);
+    await statusWhen(({ waiting }) => expect(waiting.message).toContain(frozen.instanceId));
+
+    expect(await cli('status')).toMatchObject({
+      code: 1,
+      out: expect.stringMatching(/held for[^]*Waiting since/),
+    });
+    expect(codes(await json('check'))).toEqual(expect.arrayContaining(['member-unhealthy', 'not-whole']));
+    expect((await json(`plan ${leaver.instanceId}`)).steps.at(-1)).toMatchObject({
+      action: 'wait',
+      message: expect.stringContaining(frozen.instanceId),
+    });
+    expect(await cli(`release ${leaver.instanceId}`)).toMatchObject({
+      code: 2,
+      out: expect.stringContaining('NO QUORUM'),
+    });
+    lab.nodes.signalEtcd(frozen.instanceId, 'SIGCONT');
+  });
+
+  test('release ends a hold whose replacement does not come, and is journalled', async () => {
+    const group = lab.aws.autoScaling.group(lab.groups[0]);
+    const [leaver] = followers;
+    group.suspended = ['Launch'];
+    terminate(leaver);
+    await statusWhen(({ waiting }) => expect(waiting.instanceId).toBe(leaver.instanceId));
+
+    expect(await cli(`release ${leaver.instanceId} --yes`)).toMatchObject({
+      code: 0,
+      out: expect.stringContaining('2 of 3 voters'),
+    });
+    expect(await hookEnd(leaver)).toMatchObject({ by: 'reconcile', result: 'CONTINUE' });
+    expect(await journal()).toContainEqual(
+      expect.objectContaining({ code: 'released', instanceId: leaver.instanceId }),
+    );
+    group.suspended = [];
+  });
+
+  test('remove-member removes a dead member that is not ours, but not while paused', async () => {
+    const node = lab.nodes.list().find(({ instanceId }) => instanceId === leader.instanceId);
+    const clients = new EtcdClients(lab.nodes.tls);
+    const peerURLs = [node.etcd.main.peerUrl.replace(/127[\d.]+/, '127.0.0.250')];
+    await retry('the orphan', { seconds: 30 }, () =>
+      clients.at(node.clientUrl).cluster.memberAdd({ peerURLs, isLearner: true }, within(2000)),
+    ).finally(() => clients.close());
+    const { members } = await statusWhen((status) => expect(codes(status)).toContain('orphan-member'));
+    const { id } = members.find(({ instanceId }) => instanceId === null);
+
+    await cli('pause');
+    expect(await cli(`remove-member ${id} --yes`)).toMatchObject({
+      code: 1,
+      err: expect.stringContaining('Refused'),
+    });
+    await cli('resume');
+    expect(await cli(`remove-member ${id} --yes`)).toMatchObject({ code: 0, err: '' });
+    expect((await json('status')).members).toHaveLength(3);
+  });
+
+  test('roll takes a dead node first, without waiting for a whole cluster', async () => {
+    const [, dead] = followers.toSorted((a, b) => a.instanceId.localeCompare(b.instanceId));
+    const before = terminations().length;
+    lab.nodes.signalEtcd(dead.instanceId, 'SIGKILL');
+    const roll = begin('roll --yes');
+    await hookEnd(dead);
+    roll.interrupt();
+    await roll.ended;
+    expect(terminations()[before]).toBe(dead.instanceId);
+  });
+
+  test('adopt pins the id of another cluster, but asks first while nodes keep to the old one', async () => {
+    const { pinnedId } = (await json('status')).clusters[0];
+    lab.nodes.planLaunches({ fault: 'own-cluster' });
+    lab.aws.autoScaling.setDesired(lab.groups[0], 4);
+    const { clusters } = await statusWhen((status) => expect(status.clusters[0].foreignIds).toHaveLength(1));
+    const [{ clusterId }] = clusters[0].foreignIds;
+
+    expect(await cli('adopt')).toMatchObject({ code: 2, out: expect.stringContaining(leader.instanceId) });
+    expect(await cli('adopt --yes')).toMatchObject({
+      code: 0,
+      out: expect.stringContaining(`from ${pinnedId} to ${clusterId}`),
+    });
+    expect((await json('status')).clusters[0].pinnedId).toBe(clusterId);
+  });
+});

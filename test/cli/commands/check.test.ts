@@ -1,0 +1,139 @@
+import { groupRemarks } from '../../../cli/check/groups';
+import { parseConfig } from '../../../lambdas/core/config';
+import { useAccount } from '../../support/account';
+import { useFiles } from '../support/files';
+import { statusOf } from '../support/reports';
+import { run } from '../support/run';
+import { OUR_HOOK, playStack } from '../support/stack';
+
+const account = useAccount();
+const file = useFiles();
+
+const group = (settings) =>
+  account.aws.autoScaling.createGroup({ name: 'cp', desired: 3, retains: true, ...settings });
+const hook = (name, defaultResult = 'CONTINUE') => ({
+  name,
+  transition: 'terminate',
+  heartbeatSeconds: 300,
+  defaultResult,
+});
+
+async function check(config, ...args) {
+  const path = file('config.json', JSON.stringify({ groups: ['cp'], ...config }));
+  const { code, out } = await run(['check', '--json', '--config', path, ...args]);
+  const verdict = JSON.parse(out);
+  for (const finding of verdict.findings) expect(finding.fix).not.toBe('');
+  expect(code).toBe(verdict.safe === false ? 1 : 0);
+  return { ...verdict, found: verdict.findings.map(({ severity, code }) => `${severity} ${code}`).join() };
+}
+
+describe('before the stack exists', () => {
+  test('it claims only what AWS alone can tell', async () => {
+    group();
+    const { safe, found, checked, unchecked } = await check({}, '--etcd-version', '3.6');
+    expect({ safe, found, checked }).toEqual({ safe: null, found: '', checked: ['groups', 'other-hooks'] });
+    expect(unchecked.map(({ topic }) => topic)).toEqual(
+      expect.arrayContaining(['transport', 'health', 'upgrade']),
+    );
+  });
+
+  test.each([
+    [{ name: 'other' }, {}, 'problem group-missing'],
+    [{ retains: false }, {}, 'problem no-retention'],
+    [{ targetGroupArns: ['arn'] }, {}, 'problem no-launch-gate'],
+    [{ targetGroupArns: ['arn'] }, { launchGate: true }, ''],
+    [{ spot: true }, {}, 'problem spot'],
+    [{ suspended: ['Launch'] }, {}, 'problem launch-suspended'],
+    [{ desired: 1 }, {}, 'problem no-launch-before-terminate'],
+    [{ desired: 1, maintenancePolicy: { minHealthy: 100, maxHealthy: 200 } }, {}, ''],
+    [{ desired: 1 }, { preset: 'kops' }, 'problem single-node-outage'],
+    [{ desired: 1 }, { preset: 'kops', acceptOutage: true }, 'warning single-node-outage'],
+    [{ hooks: [hook('drain')] }, {}, 'warning other-hook'],
+    [{ hooks: [hook('drain', 'ABANDON')] }, {}, 'problem other-hook'],
+    [{}, { hooks: 'external' }, 'problem hook-missing'],
+    [{ hooks: [OUR_HOOK] }, { hooks: 'external' }, ''],
+  ])('a group with %j and a config with %j: "%s"', async (settings, config, expected) => {
+    group(settings);
+    expect((await check(config)).found).toBe(expected);
+  });
+
+  test('K6: node-termination-handler is named, with the fix', async () => {
+    group({ hooks: [hook('control-plane-a-NTHLifecycleHook')] });
+    expect((await check({ preset: 'kops' })).findings).toMatchObject([
+      {
+        severity: 'problem',
+        code: 'node-termination-handler',
+        fix: expect.stringContaining('enableSQSTerminationDraining: false'),
+      },
+    ]);
+  });
+
+  test('a refresh that replaces root volumes is a problem', async () => {
+    await account.group({ name: 'cp', desired: 3, retains: true, hooks: [OUR_HOOK] });
+    account.aws.autoScaling.startRefresh('cp', { strategy: 'ReplaceRootVolume', version: 2 });
+    expect((await check({})).found).toBe('problem root-volume-replacement');
+  });
+
+  test('without a config there is nothing to check', async () => {
+    expect(await run('check')).toMatchObject({ code: 1, err: expect.stringContaining('There is no stack') });
+  });
+});
+
+test.each([
+  { DesiredCapacityType: 'vcpu' },
+  { MixedInstancesPolicy: { LaunchTemplate: { Overrides: [{}, { WeightedCapacity: '2' }] } } },
+])('a capacity that counts no instances is a problem: %j', (described) => {
+  const group = { name: 'cp', desired: 6, suspended: [], targetGroupArns: [], loadBalancerNames: [] };
+  const remarks = groupRemarks(parseConfig({ groups: ['cp'] }), [
+    { group, described, hooks: [], source: {} },
+  ]);
+  expect(remarks).toMatchObject([{ code: 'weighted-capacity' }]);
+});
+
+describe('once it is deployed', () => {
+  let stack;
+  beforeEach(async () => {
+    group({ hooks: [OUR_HOOK] });
+    stack = await playStack(account.aws);
+  });
+
+  test('a whole cluster is safe, and an expiry that no node knows is not said to be checked', async () => {
+    expect(await check({})).toMatchObject({
+      safe: true,
+      found: '',
+      unchecked: [{ topic: 'certificate-expiry' }],
+    });
+  });
+
+  test.each([
+    ['a:leader b c:unknown', {}, 'problem not-whole'],
+    ['a:leader b c', { paused: true }, 'problem paused'],
+    [
+      'a:leader b c',
+      { findings: [{ code: 'wrong-preset', message: 'm', fix: 'f' }] },
+      'problem wrong-preset',
+    ],
+  ])('%s with %j: %s', async (nodes, overrides, expected) => {
+    stack.status = () => statusOf(nodes, overrides);
+    expect((await check({})).found).toBe(expected);
+  });
+
+  test('it goes by what is deployed, not by the file', async () => {
+    stack.config = { mode: 'observe' };
+    expect((await check({ mode: 'active' })).found).toBe('problem observe-mode,warning config-not-deployed');
+  });
+
+  test.each([
+    ['3.5.16', 'v3.5.21', ''],
+    ['3.5.32', '3.6', ''],
+    ['3.5.16', '3.6.4', 'problem upgrade-unsafe'],
+    ['3.4.23', '3.6.4', 'problem upgrade-unsafe'],
+    ['3.5.16', '3.4.23', 'problem upgrade-unsafe'],
+    [null, '3.5.21', 'problem version-unknown'],
+  ])('J4: from %s to %s: "%s"', async (version, target, expected) => {
+    const status = statusOf('a:leader b c');
+    for (const member of status.members) member.version = version;
+    stack.status = () => status;
+    expect((await check({}, '--etcd-version', target)).found).toBe(expected);
+  });
+});

@@ -1,0 +1,66 @@
+import { retry } from '../../../lab/nodes/wait';
+import { useAccount } from '../../support/account';
+import { idOf, NOW, statusOf } from '../support/reports';
+import { run, start } from '../support/run';
+import { playStack } from '../support/stack';
+
+const account = useAccount();
+let stack;
+beforeEach(async () => (stack = await playStack(account.aws)));
+
+test('a troubled cluster shows who is down, who is held, and what is waited for since when', async () => {
+  const status = statusOf('a:held b:leader c:down d:none', {
+    paused: true,
+    waiting: { code: 'wait', message: 'c must come back.', instanceId: idOf('a'), since: NOW - 90_000 },
+    findings: [{ code: 'no-retention', message: 'It does not retain.', fix: 'Retain.' }],
+  });
+  status.members[0].name = 'node\x1b[2J-a';
+  stack.status = () => status;
+  const { code, out } = await run('status');
+  expect(code).toBe(1);
+  expect(out).toMatchInlineSnapshot(`
+   "etcd cluster main (c1): 2 of 3 voters healthy, 3 wanted, tolerates 0 failures
+   MEMBER  NAME    INSTANCE    ROLE      HEALTH   VERSION  LAG
+   a1      node-a  i-aaaaaaaa  follower  healthy  3.5.16   0
+   b1      node-b  i-bbbbbbbb  leader    healthy  3.5.16   0
+   c1      node-c  i-cccccccc  follower  down     3.5.16   -
+     c1: connection refused
+
+   INSTANCE    GROUP  ZONE        STATE             NOTE
+   i-aaaaaaaa  cp     eu-west-1a  Terminating:Wait  held for 1m 35s
+   i-bbbbbbbb  cp     eu-west-1a  InService
+   i-cccccccc  cp     eu-west-1a  InService
+   i-dddddddd  cp     eu-west-1a  InService         no member
+
+   Finding no-retention: It does not retain.
+     Fix: Retain.
+
+   Paused: nothing changes until "etcd-handover resume".
+   Waiting since 2026-03-02T10:13:30Z (1m 30s): c must come back.
+   Not whole at 2026-03-02T10:15:00Z.
+   "
+  `);
+});
+
+test('--json is the report as it came, with fields that this release does not know', async () => {
+  const status = statusOf('a:leader b c', { later: 1 });
+  stack.status = () => status;
+  const { code, out } = await run('status --json');
+  expect([code, JSON.parse(out)]).toEqual([0, status]);
+});
+
+test('--watch prints a line of JSON a look, until it is interrupted', async () => {
+  const command = start('status --watch --json');
+  await retry('two looks', { seconds: 30 }, async () =>
+    expect(command.output().match(/\n/g)).toHaveLength(2),
+  );
+  command.interrupt();
+  const { code, out, err } = await command.ended;
+  expect([code, err]).toEqual([0, '']);
+  expect(
+    out
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line).whole),
+  ).toEqual([true, true]);
+});

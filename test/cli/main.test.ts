@@ -1,0 +1,119 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { AwsError } from '../../lab/aws';
+import { loadConfigFile } from '../../lib/config-file';
+import { useAccount } from '../support/account';
+import { useFiles } from './support/files';
+import { run } from './support/run';
+import { playStack } from './support/stack';
+
+const account = useAccount();
+const file = useFiles();
+const oneLine = (text) => expect.stringMatching(new RegExp(`^etcd-handover: .*${text}.*\n$`));
+
+const COMMANDS = 'check status plan roll pause resume release remove-member adopt history init synth'.split(
+  ' ',
+);
+
+test.each(COMMANDS)('%s --help has an example', async (command) => {
+  expect(await run([command, '--help'])).toEqual({
+    code: 0,
+    err: '',
+    out: expect.stringContaining(`Example:\n  etcd-handover ${command} `),
+  });
+});
+
+test('no command is wrong use, and shows the help', async () => {
+  expect(await run([])).toEqual({ code: 2, out: '', err: expect.stringContaining('Usage:') });
+});
+
+test.each([
+  ['stauts', 'Did you mean status'],
+  ['status --nope', 'unknown option'],
+  ['status extra', 'too many arguments'],
+  ['plan', 'missing required argument'],
+  ['plan node-1', 'such as i-0123456789abcdef0'],
+  ['remove-member 18446744073709551615', 'in hex'],
+  ['check --etcd-version latest', 'such as 3.5.21'],
+  ['release i-aaaaaaaa --timeout 11', 'up to 10'],
+  ['history --limit 0', 'whole number'],
+  ['synth --tag team', 'KEY=VALUE'],
+  ['status --config missing.yaml', 'missing.yaml'],
+])('"%s" is wrong use, and calls nothing', async (args, advice) => {
+  expect(await run(args)).toEqual({ code: 2, out: '', err: oneLine(advice) });
+  expect(account.operations()).toEqual([]);
+});
+
+describe('finding the stack', () => {
+  test('a missing one is named with the region', async () => {
+    expect(await run('status --region eu-west-1')).toEqual({
+      code: 1,
+      out: '',
+      err: oneLine('no stack etcd-handover in eu-west-1'),
+    });
+  });
+
+  test("the config's name picks it, and --stack overrules that", async () => {
+    const config = file('config.yaml', 'name: prod\ngroups: [cp]\n');
+    expect((await run(['status', '--config', config])).err).toContain('no stack etcd-handover-prod ');
+    expect((await run(['--stack', 'platform', 'status', '--config', config])).err).toContain(
+      'no stack platform ',
+    );
+  });
+});
+
+describe('trouble with AWS is one line', () => {
+  test.each([
+    ['ExpiredToken', 'credentials have expired'],
+    ['InvalidClientTokenId', 'does not accept these credentials'],
+    ['AccessDenied', 'lack a permission'],
+    ['Strange', 'AWS answered Strange'],
+  ])('%s', async (code, advice) => {
+    account.aws.inject({}, new AwsError(code, 'First line.\nSecond line.', 403));
+    expect(await run('status')).toEqual({ code: 1, out: '', err: oneLine(advice) });
+  });
+
+  test('a connection that is reset', async () => {
+    account.aws.inject({}, 'lose-reply');
+    expect(await run('status')).toEqual({ code: 1, out: '', err: oneLine('Cannot reach AWS') });
+  });
+
+  test("the audit Lambda's failure is not blamed on the operator", async () => {
+    const stack = await playStack(account.aws);
+    stack.status = () => Promise.reject(new Error('AccessDenied: the token has expired'));
+    expect((await run('status')).err).toBe(
+      'etcd-handover: The audit Lambda audit failed: AccessDenied: the token has expired\n',
+    );
+  });
+
+  test('a reply that makes no sense', async () => {
+    (await playStack(account.aws)).status = () => ({ at: 'noon' });
+    expect(await run('status')).toEqual({ code: 1, out: '', err: oneLine('this release cannot read') });
+  });
+});
+
+describe('init', () => {
+  test('writes a config that loads, whatever YAML makes of the names', async () => {
+    const path = file('new.yaml');
+    expect(
+      (await run(['init', '1.10,no', '#a "b"', '--preset', 'kOps', '--name', 'prod', '--config', path])).code,
+    ).toBe(0);
+    expect(loadConfigFile(path)).toEqual({ name: 'prod', groups: ['1.10', 'no', '#a "b"'], preset: 'kops' });
+  });
+
+  test('overwrites only with --force', async () => {
+    const path = file('old.yaml', 'mine');
+    expect(await run(['init', 'cp', '--config', path])).toMatchObject({ code: 2, err: oneLine('--force') });
+    expect(readFileSync(path, 'utf8')).toBe('mine');
+    await run(['init', 'cp', '--config', path, '--force']);
+    expect(loadConfigFile(path).groups).toEqual(['cp']);
+  });
+
+  test('writes nothing for a preset that does not exist', async () => {
+    const path = file('new.yaml');
+    expect(await run(['init', 'cp', '--preset', 'talos', '--config', path])).toMatchObject({
+      code: 2,
+      err: oneLine('kubeadm'),
+    });
+    expect(existsSync(path)).toBe(false);
+  });
+});

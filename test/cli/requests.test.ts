@@ -1,0 +1,128 @@
+import { retry } from '../../lab/nodes/wait';
+import { useAccount } from '../support/account';
+import { idOf, statusOf } from './support/reports';
+import { run, start } from './support/run';
+import { playStack } from './support/stack';
+
+const account = useAccount();
+let stack;
+beforeEach(async () => {
+  stack = await playStack(account.aws);
+  stack.status = () => statusOf('a:held b:leader c:down');
+});
+
+const release = `release ${idOf('a')}`;
+const requests = async () => (await stack.control()).requests;
+const writes = () => account.aws.calls({ operation: 'UpdateItem' });
+
+test('a release says its cost, asks, and is taken back once it is settled', async () => {
+  const asked = stack.settle(true, 'It was released.');
+  const { code, out } = await run(release, { typed: 'yes\n' });
+  expect(code).toBe(0);
+  expect(out).toMatch(/NO QUORUM[^]*It was released/);
+  expect(asked).toMatchObject([{ kind: 'release', instanceId: idOf('a'), by: expect.stringContaining('@') }]);
+  expect(await requests()).toEqual([]);
+});
+
+test.each([
+  ['"n"', 'n\n', 1],
+  ['an empty line', '\n', 1],
+  ['the end of the input', '', 1],
+  ['no terminal', undefined, 2],
+])('with %s for an answer nothing is written', async (_, typed, code) => {
+  expect(await run(release, { typed })).toMatchObject({
+    code,
+    out: expect.stringContaining('NO QUORUM'),
+    err: expect.stringContaining('Nothing was changed'),
+  });
+  expect(writes()).toEqual([]);
+});
+
+test('an instance that is not held, or not ours, is not released', async () => {
+  expect(await run(`release ${idOf('b')} --yes`)).toMatchObject({
+    code: 1,
+    err: expect.stringContaining('nothing to release'),
+  });
+  expect(await run(`release ${idOf('f')} --yes`)).toMatchObject({
+    code: 2,
+    err: expect.stringContaining(idOf('a')),
+  });
+  expect(writes()).toEqual([]);
+});
+
+test("a refusal is a problem, in the reconciler's words", async () => {
+  stack.settle(false, 'No hook of ours holds it.');
+  expect(await run(`${release} --yes`)).toMatchObject({
+    code: 1,
+    err: 'etcd-handover: Refused: No hook of ours holds it.\n',
+  });
+});
+
+test("a request that nobody settles is withdrawn, and another's settlement does not count", async () => {
+  stack.onWake = () => stack.journal({ message: 'Done.', request: { id: 'other', granted: true } });
+  expect(await run(`${release} --yes --timeout 0.001`)).toMatchObject({
+    code: 1,
+    err: expect.stringContaining('withdrawn'),
+  });
+  expect(await requests()).toEqual([]);
+});
+
+test('an interrupted request is withdrawn', async () => {
+  const command = start(`${release} --yes`);
+  await retry('the request', { seconds: 10 }, async () => expect(await requests()).toHaveLength(1));
+  command.interrupt();
+  expect((await command.ended).code).toBe(130);
+  expect(await requests()).toEqual([]);
+});
+
+test('a request whose write is resent is filed once', async () => {
+  const asked = stack.settle(true, 'Done.');
+  account.aws.inject({ operation: 'UpdateItem' }, 'lose-reply', 1);
+  expect((await run(`${release} --yes`)).code).toBe(0);
+  expect(asked).toHaveLength(1);
+});
+
+test('D11: a member id keeps every digit, however it is spelt', async () => {
+  const status = statusOf('a b:leader c:down');
+  status.members[2].id = 'fffffffffffffff';
+  stack.status = () => status;
+  const asked = stack.settle(true, 'Removed.');
+  expect((await run('remove-member 0x0FFFFFFFFFFFFFFF --yes')).code).toBe(0);
+  expect(asked).toMatchObject([{ kind: 'remove-member', cluster: 'main', member: 'fffffffffffffff' }]);
+});
+
+test('a healthy or unknown member id is not even asked for', async () => {
+  expect(await run('remove-member b1 --yes')).toMatchObject({
+    code: 1,
+    err: expect.stringContaining('is healthy'),
+  });
+  expect(await run('remove-member f1 --yes')).toMatchObject({
+    code: 2,
+    err: expect.stringContaining('no member f1'),
+  });
+  expect(writes()).toEqual([]);
+});
+
+test('adopt asks first only when some node does not answer with the new id', async () => {
+  const status = statusOf('a b c');
+  stack.status = () => status;
+  const asked = stack.settle(true, 'Adopted.');
+  const answering = (letters) =>
+    [...letters].map((letter) => ({ instanceId: idOf(letter), clusterId: 'f0' }));
+
+  status.clusters[0].foreignIds = answering('ab');
+  expect(await run('adopt')).toMatchObject({ code: 2, out: expect.stringContaining(idOf('c')) });
+  status.clusters[0].foreignIds = answering('abc');
+  expect((await run('adopt')).code).toBe(0);
+  expect(asked).toMatchObject([{ kind: 'adopt', cluster: 'main', clusterId: 'f0' }]);
+});
+
+test('the brake works without the Lambdas, and a second pause keeps the first', async () => {
+  account.aws.functions.clear();
+  expect(await run('pause')).toMatchObject({ code: 0, err: expect.stringContaining('Could not wake') });
+  const { paused } = await stack.control();
+  await run('pause');
+  expect((await stack.control()).paused).toEqual({ at: paused.at, by: paused.by });
+  await run('resume');
+  expect((await stack.control()).paused).toBeUndefined();
+});

@@ -1,0 +1,64 @@
+/** Statuses for tests, written as one word a node. */
+
+export const NOW = Date.UTC(2026, 2, 2, 10, 15);
+
+export const idOf = (letter) => `i-${letter.repeat(8)}`;
+
+/**
+ * Each node is `letter` or `letter:trait,trait`. The traits: leader, learner, down, unknown, none (no member),
+ * young, held, prepared, pending and retained.
+ */
+export function statusOf(nodes, overrides = {}) {
+  const parsed = nodes.split(' ').map((word) => {
+    const [letter, traits = ''] = word.split(':');
+    return { letter, is: (trait) => traits.split(',').includes(trait) };
+  });
+  const members = parsed
+    .filter(({ is }) => !is('none'))
+    .map(({ letter, is }) => {
+      const health = is('down') ? 'down' : is('unknown') || is('learner') ? 'unknown' : 'healthy';
+      return {
+        cluster: 'main',
+        id: `${letter}1`,
+        name: `node-${letter}`,
+        instanceId: idOf(letter),
+        zone: 'eu-west-1a',
+        leader: is('leader'),
+        learner: is('learner'),
+        healthy: health === 'healthy',
+        health,
+        detail: is('down') ? 'connection refused' : null,
+        version: '3.5.16',
+        lag: health === 'healthy' ? 0 : null,
+      };
+    });
+  const states = { held: 'Terminating:Wait', pending: 'Pending:Wait', retained: 'Terminating:Retained' };
+  const instances = parsed.map(({ letter, is }) => ({
+    instanceId: idOf(letter),
+    group: 'cp',
+    zone: 'eu-west-1a',
+    lifecycleState: Object.entries(states).find(([trait]) => is(trait))?.[1] ?? 'InService',
+    launchedAt: NOW - (is('young') ? 60_000 : 86_400_000),
+    heldSince: is('held') ? NOW - 95_000 : null,
+    prepared: is('prepared'),
+    certificateExpiresAt: null,
+  }));
+  const voters = members.filter((member) => !member.learner).length;
+  const healthyVoters = members.filter((member) => member.healthy).length;
+  const spare = healthyVoters - (Math.floor(voters / 2) + 1);
+  const wanted = instances.filter(({ lifecycleState }) => !lifecycleState.startsWith('Terminating')).length;
+  const cluster = { name: 'main', pinnedId: 'c1', foreignIds: [], version: '3.5', voters, healthyVoters };
+  return {
+    at: NOW,
+    paused: false,
+    wanted,
+    whole:
+      healthyVoters === members.length && healthyVoters === wanted && !parsed.some(({ is }) => is('held')),
+    clusters: [{ ...cluster, quorum: spare >= 0, failureTolerance: Math.max(0, spare) }],
+    members,
+    instances,
+    waiting: null,
+    findings: [],
+    ...overrides,
+  };
+}

@@ -1,0 +1,95 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { ACCOUNT, REGION } from '../../../lab/aws/account';
+import { policySchema } from '../../../lab/aws/iam';
+import { dynamoStore } from '../../../lambdas/aws/store';
+import { parseConfig } from '../../../lambdas/core/config';
+import { statusOf } from './reports';
+
+const NAMES = {
+  REGION,
+  ACCOUNT,
+  STACK_NAME: 'etcd-handover',
+  TABLE_NAME: 'table',
+  GROUP_NAME: 'cp',
+  AUDIT_FUNCTION: 'audit',
+  RECONCILE_FUNCTION: 'reconcile',
+};
+
+/** One of the published policies, filled in. */
+export function operatorPolicy(name) {
+  const text = readFileSync(join(__dirname, `../../../docs/iam/operator-${name}.json`), 'utf8');
+  return policySchema.parse(JSON.parse(text.replace(/\b[A-Z_]{5,}\b/g, (word) => NAMES[word]))).Statement;
+}
+
+/** From now on the commands may do only what this policy allows. */
+export function actAs(aws, name) {
+  aws.wire.identities.set(name, { name, statements: () => operatorPolicy(name), kill: () => {} });
+  process.env.AWS_ACCESS_KEY_ID = name;
+}
+
+/** A stack whose two Lambdas a test plays, so that the commands meet replies that are hard to bring about. */
+export async function playStack(aws, config = {}) {
+  await aws.dynamoDb.createTable('table');
+  const client = new DynamoDBClient({ credentials: { accessKeyId: 'dummy', secretAccessKey: 'dummy' } });
+  const table = { client, name: 'table' };
+  const store = dynamoStore(table);
+  let sequence = 0;
+  const stack = {
+    table,
+    config,
+    status: () => statusOf('a:leader b c'),
+    plan: () => [{ action: 'complete', code: 'done', message: 'It may go.' }],
+    onWake: async () => {},
+    control: async () => (await store.read()).control,
+    journal: (entry) =>
+      store.append([{ sequence: ++sequence, at: Date.now(), kind: 'note', code: 'test', ...entry }]),
+
+    /** Answers each request as soon as the reconciler is woken. */
+    settle(granted, message) {
+      const asked = [];
+      stack.onWake = async () => {
+        for (const request of (await stack.control()).requests) {
+          asked.push(request);
+          await stack.journal({ message, request: { id: request.id, granted } });
+        }
+      };
+      return asked;
+    },
+  };
+  const answers = {
+    status: () => stack.status(),
+    plan: () => stack.plan(),
+    config: () => parseConfig({ groups: ['cp'], ...stack.config }),
+  };
+  // The last wake of a test may find the account gone.
+  const waking = [];
+  aws.functions.set('audit', {
+    async invoke({ query }) {
+      try {
+        return { result: await answers[query]() };
+      } catch (error) {
+        return { error: { errorMessage: error.message } };
+      }
+    },
+    delete: async () => {},
+  });
+  aws.functions.set('reconcile', {
+    enqueue: () => waking.push(stack.onWake().catch(() => {})),
+    delete: () => Promise.all(waking),
+  });
+  aws.stacks.set('etcd-handover', {
+    status: 'CREATE_COMPLETE',
+    outputs: { TableName: 'table', AuditFunction: 'audit', ReconcileFunction: 'reconcile' },
+  });
+  actAs(aws, 'full');
+  return stack;
+}
+
+export const OUR_HOOK = {
+  name: 'etcd-handover',
+  transition: 'terminate',
+  heartbeatSeconds: 3600,
+  defaultResult: 'ABANDON',
+};
