@@ -151,3 +151,17 @@ test('any value under any key gives a config or a printable ConfigError', () => 
   );
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+test('with a preset that has no kubectl, draining needs a whole one from the config', () => {
+  const replaced = jest.replaceProperty(PRESETS.systemd, 'kubectl', undefined);
+  const kubectl = { command: ['kubectl'], kubeconfig: '/root/config' };
+  try {
+    expect(() => parse({ preset: 'systemd', drain: true })).toThrow(/^drain is true, but .* has no kubectl/);
+    expect(() => parse({ preset: 'systemd', kubectl: { command: ['kubectl'] } })).toThrow(
+      /^kubectl.kubeconfig is missing/,
+    );
+    expect(parse({ preset: 'systemd', drain: true, kubectl }).kubectl).toEqual(kubectl);
+  } finally {
+    replaced.restore();
+  }
+});
