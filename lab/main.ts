@@ -16,7 +16,12 @@ async function main(signal: AbortSignal): Promise<void> {
     if (line) say(line);
   });
   // A config that was changed may be wrong on purpose, to see what the product makes of it.
-  const lab = await startLab({ ...options, timeline, signal, onUnseen: options.config && say });
+  const lab = await startLab({ ...options, timeline, signal, onUnseen: options.config && say }).catch(
+    (error: unknown) => {
+      if (!signal.aborted) throw error;
+    },
+  );
+  if (!lab) return;
   say(`Ready at ${lab.aws.endpoint}, state in ${options.stateFile}. Ctrl-C stops the lab.`);
   if (!signal.aborted) await once(signal, 'abort');
   await lab.stop();
@@ -29,7 +34,6 @@ for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => inter
 process.stdout.on('error', () => undefined);
 
 main(interrupt.signal).catch((error: unknown) => {
-  if (interrupt.signal.aborted) return;
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
     return;
