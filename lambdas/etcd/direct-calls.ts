@@ -1,6 +1,6 @@
 import { noop } from 'cockatiel';
 import { Etcd3 } from 'etcd3';
-import { messageOf } from '../aws/errors';
+import { messageOf } from '../core/errors';
 import type { Change, Outcome } from '../core/change';
 import type { Config } from '../core/config';
 import type { Probe } from '../core/model';

@@ -2,7 +2,7 @@ import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-sec
 import type { IOptions } from 'etcd3';
 import { z } from 'zod';
 import { clientOptions } from '../aws/client';
-import { messageOf } from '../aws/errors';
+import { messageOf } from '../core/errors';
 import type { Clock } from '../core/ports';
 
 export type Credentials = IOptions['credentials'];

@@ -1,4 +1,4 @@
-import { messageOf } from '../aws/errors';
+import { messageOf } from '../core/errors';
 import { runSeconds, type Change, type Order, type Outcome } from '../core/change';
 import type { Config } from '../core/config';
 import type { ClusterReport, NodeAddress, NodeReport, Probe } from '../core/model';

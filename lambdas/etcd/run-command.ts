@@ -1,6 +1,7 @@
 import { GetCommandInvocationCommand, SendCommandCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { clientOptions } from '../aws/client';
-import { messageOf, nameOf } from '../aws/errors';
+import { nameOf } from '../aws/errors';
+import { messageOf } from '../core/errors';
 import type { Clock } from '../core/ports';
 import type { Parameters } from './parameters';
 

@@ -116,8 +116,9 @@ describe('shellcheck', () => {
     return check(readdirSync(folder).map((file) => join(folder, file)));
   }, 300_000);
 
+  // SC2317 is for unreachable code, and each layout leaves some functions uncalled.
   test('passes the whole script, in which every variable is both set and used', () =>
-    check(['-'], render(configOf({ preset: 'rke2' }), {})));
+    check(['--exclude=SC2317', '-'], render(configOf({ preset: 'rke2' }), {})));
 });
 
 test.each(Object.keys(PRESETS))(

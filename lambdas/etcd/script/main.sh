@@ -39,5 +39,6 @@ main() (
 PATH=$PATH:/usr/local/bin:/opt/bin:/opt/kops/bin:/snap/bin
 CALLER_UMASK=$(umask)
 umask 077
+trap 'exit 1' HUP INT TERM
 if main </dev/null; then exit 0; fi
 exit 1

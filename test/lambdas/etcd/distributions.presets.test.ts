@@ -78,7 +78,7 @@ async function removeAndRetire(node, etcd, unit) {
   );
   await eventually('the removed member to be started again', () => expect(etcd.starts).toBeGreaterThan(1));
 
-  for (const _ of [1, 2]) await done(node, { verb: 'retire' });
+  for (let time = 0; time < 2; time++) await done(node, { verb: 'retire' });
   await eventually('etcd to end', () => expect(etcd.pod.running).toBe(false));
   expect(['active', 'disabled'].map((state) => existsSync(machine.path(`units/${unit}.${state}`)))).toEqual([
     false,

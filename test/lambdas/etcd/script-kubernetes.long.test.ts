@@ -60,11 +60,11 @@ const deleteNode = async (subject, shell?) =>
 test.each(SHELLS)('D9: under %s, drains its own Node alone, and uncordons it', async (shell) => {
   const node = await start({}, shell);
   await create(pod(`here-${shell}`, ownName(), 0), pod(`elsewhere-${shell}`, 'other', 0));
-  for (const _ of [1, 2])
+  for (let time = 0; time < 2; time++)
     expect(await node.apply({ verb: 'drain' })).toEqual({ status: 'done', detail: `drained ${ownName()}` });
   expect((await names('pods')).filter((name) => name.endsWith(`-${shell}`))).toEqual([`elsewhere-${shell}`]);
   expect(await cordoned()).toBe(true);
-  for (const _ of [1, 2]) expect((await node.apply({ verb: 'uncordon' })).status).toBe('done');
+  for (let time = 0; time < 2; time++) expect((await node.apply({ verb: 'uncordon' })).status).toBe('done');
   expect(await cordoned()).toBe(false);
 });
 

@@ -54,7 +54,8 @@ test.each(SHELLS)(
     expect((await node.apply({ verb: 'stop-api' })).status).toBe('done');
     expect((await node.observe()).api).toBe('not-ready');
 
-    for (const _ of [1, 2]) expect((await node.apply({ verb: 'start-api' })).status).toBe('done');
+    for (let time = 0; time < 2; time++)
+      expect((await node.apply({ verb: 'start-api' })).status).toBe('done');
     expect(readdirSync(node.path("pod's folder"))).toEqual(['kube-apiserver.yaml']);
     expect(readFileSync(node.path(MANIFEST), 'utf8')).toBe('kind: Pod');
     expect(statSync(node.path(MANIFEST)).mode & 0o777).toBe(0o640);

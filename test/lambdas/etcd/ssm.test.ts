@@ -128,7 +128,7 @@ describe('apply', () => {
     write(`${folders[a.instanceId]}/hold`, '');
     const sent = join();
     const impatient = newAdmin(hurried());
-    for (const _ of [1, 2]) expect((await impatient.apply(sent)).status).toBe('unknown');
+    for (let time = 0; time < 2; time++) expect((await impatient.apply(sent)).status).toBe('unknown');
     expect(aws.calls(SEND)).toHaveLength(1);
     expect(await admin.apply(sent)).toEqual({ status: 'unknown', detail: 'still running' });
 
@@ -205,7 +205,7 @@ describe('apply', () => {
   });
 
   test("does not take one order's result for the next one's", async () => {
-    for (const _ of [1, 2]) expect((await admin.apply(join())).status).toBe('done');
+    for (let time = 0; time < 2; time++) expect((await admin.apply(join())).status).toBe('done');
     expect(runs()).toBe(2);
   });
 });

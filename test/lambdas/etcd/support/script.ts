@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -28,8 +28,9 @@ export function scratch() {
 
 export function write(path, content, mode = 0o644) {
   mkdirSync(dirname(path), { recursive: true });
-  rmSync(path, { force: true });
-  writeFileSync(path, content, { mode });
+  // A running script may read it at any moment, and a link in its place must not be followed.
+  writeFileSync(`${path}.new`, content, { mode });
+  renameSync(`${path}.new`, path);
 }
 
 let lastExpiry = 0;
