@@ -118,6 +118,8 @@ export const memorySchema = z.object({
   lastExpiresAt: time.default(0),
   /** Recent changes, by `changeKey`: they pace retries and turn them to other routes and targets. */
   tries: z.record(z.string(), z.object({ count: z.int(), at: time, detail: z.string() })).default(() => ({})),
+  /** We have begun to let the whole cluster go, after which it cannot be expected to answer. */
+  ending: z.boolean().optional(),
   /** When the nodes were last asked. */
   lookedAt: time.optional(),
   /** Since when the groups have had fewer staying instances than they want. */

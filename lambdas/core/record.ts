@@ -33,6 +33,7 @@ export function recordIntent(draft: Draft, decision: Decision): void {
       return;
     case 'complete':
       if (record?.departure && action.hook.name === config.hookName) record.departure.releasedAt = now;
+      if (code === 'cluster-ending') memory.ending = true;
       if (record && code === 'founder') record.founder = true;
       if (record?.join && code === 'join-abandoned') record.join.state = 'abandoned';
       return;

@@ -1,4 +1,7 @@
+import { assess } from '../core/assess';
 import { START_WITHIN_SECONDS, type Outcome } from '../core/change';
+import type { Control } from '../core/control';
+import { decide } from '../core/decide';
 import type { Decision } from '../core/decide/decision';
 import type { Ports } from '../core/ports';
 import { REASONS, type ReasonCode } from '../core/reasons';
@@ -12,14 +15,28 @@ import type { Ledger } from './ledger';
 /** While the reason for a stall keeps changing, the topic hears of it no more often than this. */
 const NOTIFY_AT_MOST_EVERY = 5 * MINUTE;
 
+const NOTES_PER_LOOK = 5;
+
 interface Hands {
   ports: Ports;
   ledger: Ledger;
   heartbeats: Heartbeats;
 }
 
+/** Decides on one look. A note changes nothing outside, so the same look serves for the decision after it. */
+export async function decideAndAct(hands: Hands, seen: Situation, control: Control) {
+  let situation = seen;
+  for (let notes = 0; ; notes++) {
+    hands.ledger.memory = situation.memory;
+    const decision = decide(situation);
+    const moved = await act(hands, situation, decision);
+    if (decision.action.kind !== 'note' || notes >= NOTES_PER_LOOK) return { situation, decision, moved };
+    situation = assess(seen.observation, { memory: situation.memory, control }, seen.config, seen.now);
+  }
+}
+
 /** Carries out one decision. Returns whether something moved, so that the next look should follow at once. */
-export async function act(hands: Hands, situation: Situation, decision: Decision): Promise<boolean> {
+async function act(hands: Hands, situation: Situation, decision: Decision): Promise<boolean> {
   const { ports, ledger, heartbeats } = hands;
   const { action } = decision;
   const later = () => ({ ...situation, now: ports.clock.now() });

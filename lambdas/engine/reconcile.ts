@@ -1,11 +1,10 @@
 import { needsLook, needsPeers } from '../core/assess/attention';
 import type { Config } from '../core/config';
-import { decide } from '../core/decide';
 import { LeaseLost, type Lease, type Ports } from '../core/ports';
 import type { Situation } from '../core/situation';
 import { lasted, MINUTE, SECOND } from '../core/time';
 import { vitals } from '../core/vitals';
-import { act } from './act';
+import { decideAndAct } from './act';
 import { messageOf } from '../core/errors';
 import { Heartbeats } from './heartbeats';
 import { Ledger } from './ledger';
@@ -98,10 +97,7 @@ async function work(
     }
     failedLooks = 0;
 
-    const situation = seen;
-    ledger.memory = situation.memory;
-    const decision = decide(situation);
-    const moved = await act({ ports, ledger, heartbeats }, situation, decision);
+    const { situation, decision, moved } = await decideAndAct({ ports, ledger, heartbeats }, seen, control);
     report(situation);
     // With the brake on and no hook to keep alive, the schedule's own pace is enough.
     const resting = decision.code === 'observe-mode' || decision.code === 'paused';

@@ -10,11 +10,13 @@ export class InjectedFault extends Error {}
 
 const never = new Promise<never>(() => undefined);
 const APPLY_WAIT = 8000;
+const MOST_CALLS = 5000;
 
 /** One Lambda invocation's ports, with the faults that can come between it and the world. */
 export class Invocation {
   dead = false;
   private frozenUntil = 0;
+  private calls = 0;
   /** When its latest look began. The oracle excuses what has gone wrong since. */
   private lookedAt = 0;
 
@@ -96,6 +98,10 @@ export class Invocation {
   ): Promise<Awaited<T>> {
     const { faults, clock, random, onCall } = this.world;
     onCall?.(name, this);
+    if (++this.calls > MOST_CALLS) {
+      this.world.oracle.violated('Every wait has a bound', `one run made ${MOST_CALLS} calls`);
+      this.dead = true;
+    }
     if (faults.strikes('lambda-dies')) this.dead = true;
     await this.stalled();
     const down = fault === 'dynamodb-fails' && this.world.tableDown;

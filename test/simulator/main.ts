@@ -10,7 +10,6 @@ import { EXPECTED } from './coverage';
 import { simulate } from './run';
 
 const BATCH_SIZE = 250;
-const FAILURES_LISTED = 40;
 /** Below this many seeds a rare event may rightly be missing. */
 const SEEDS_FOR_COVERAGE = 100_000;
 
@@ -50,6 +49,7 @@ async function search(first: number, seeds: number, jobs: number): Promise<boole
       const [batch] = (await once(worker, 'message')) as [Batch];
       for (const [key, n] of Object.entries(batch.counts)) total.counts[key] = (total.counts[key] ?? 0) + n;
       total.failures.push(...batch.failures);
+      for (const { seed, violation } of batch.failures) console.log(`seed ${seed}: ${violation}`);
       if (process.stderr.isTTY) process.stderr.write(`\r${Math.min(next, end) - first} of ${seeds} seeds`);
     }
     worker.disconnect();
@@ -60,8 +60,7 @@ async function search(first: number, seeds: number, jobs: number): Promise<boole
     console.log(`${String(n).padStart(10)}  ${key}`);
   const failures = total.failures.sort((a, b) => a.seed - b.seed);
   if (failures[0]) await replay(failures[0].seed);
-  for (const { seed, violation } of failures.slice(0, FAILURES_LISTED))
-    console.log(`seed ${seed}: ${violation}`);
+
   if (failures[0]) console.log(`Replay the first with: ${replayCommand(failures[0].seed)}`);
 
   const unmet = EXPECTED.filter((key) => total.counts[key] === 0);

@@ -7,6 +7,7 @@ const TRIES_KEPT = 10 * MINUTE;
 export function keepUp(situation: Situation): void {
   const { memory, nodes, now, wanted } = situation;
   memory.lookedAt = now;
+  if (wanted > 0) memory.ending = undefined;
   memory.shortSince = nodes.filter(isStaying).length < wanted ? (memory.shortSince ?? now) : undefined;
   for (const [key, { at }] of Object.entries(memory.tries)) {
     if (lasted(at, TRIES_KEPT, now)) delete memory.tries[key];

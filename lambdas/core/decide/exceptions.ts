@@ -30,13 +30,16 @@ export function* letGoRegardless(situation: Situation): Proposals {
   }
 }
 
-function wholeClusterIn({ clusters, observation }: Situation, isEnding: (group: Group) => boolean): boolean {
+function wholeClusterIn(
+  { clusters, observation, memory }: Situation,
+  isEnding: (group: Group) => boolean,
+): boolean {
   return clusters.every((cluster) => {
     const voters = votersOf(cluster);
     if (voters.length === 0) return observation.groups.every(isEnding);
     // Voters may have joined elsewhere since the list that we remember.
     // safety: a remembered member list does not end a cluster that may be alive
-    if (!cluster.listed && !voters.every(({ node }) => node?.off)) return false;
+    if (!cluster.listed && !memory.ending && !voters.every(({ node }) => node?.off)) return false;
     // safety: a cluster with a voter elsewhere is not ending
     if (!voters.every(({ node }) => (node?.group ? isEnding(node.group) : node?.gone))) return false;
     return true;
