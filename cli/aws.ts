@@ -22,13 +22,18 @@ const QUERY_MILLISECONDS = 150_000;
 
 export async function connect(options: { region?: string; profile?: string }): Promise<Aws> {
   const { profile } = options;
+  if (profile) {
+    // The flag wins, as in the AWS CLI. The SDK would warn that it may one day prefer these.
+    delete process.env.AWS_ACCESS_KEY_ID;
+    delete process.env.AWS_SECRET_ACCESS_KEY;
+  }
   const { AWS_REGION, AWS_DEFAULT_REGION } = process.env;
   // The AWS CLI reads AWS_DEFAULT_REGION, and the SDK does not.
   const asked = options.region || AWS_REGION || AWS_DEFAULT_REGION || undefined;
   const shared = { ...clientOptions(CALL_MILLISECONDS), profile };
   const cloudFormation = new CloudFormationClient({ ...shared, ...(asked && { region: asked }) });
   const region = await cloudFormation.config.region().catch((error: unknown) => {
-    throw new WrongUse(`${messageOf(error)}. Pass --region, as in --region eu-west-1, or set AWS_REGION.`);
+    throw new WrongUse(`Pass --region, as in --region eu-west-1, or set AWS_REGION. (${messageOf(error)})`);
   });
   return {
     region,

@@ -89,12 +89,10 @@ export function pickOutputs(outputs: Output[], { stack, construct }: { stack: st
       `The stack ${stack} has no outputs of etcd-handover. It is another stack, or it has not finished deploying.`,
     );
   }
-  // The ready stack repeats its construct's outputs under plain keys.
-  const distinct = [...new Map(found.map((names) => [names.table, names])).values()];
   const path = construct?.replace(/[^A-Za-z0-9]/g, '');
-  const [chosen, ...others] = path === undefined ? distinct : found.filter((names) => names.path === path);
+  const [chosen, ...others] = found.filter((names) => path === undefined || names.path === path);
   if (chosen && others.length === 0) return chosen;
   throw new WrongUse(
-    `Say which etcd-handover of the stack ${stack} you mean: --construct takes ${distinct.map((names) => names.path).join(' or ')}.`,
+    `Say which etcd-handover of the stack ${stack} you mean: --construct takes ${found.map((names) => names.path).join(' or ')}.`,
   );
 }

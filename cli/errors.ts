@@ -25,7 +25,7 @@ const ADVICE: [RegExp, string][] = [
     /^(ExpiredToken|RequestExpired|TokenRefreshRequired|TokenProviderError)|(token|session).* expired/i,
     'Your AWS credentials have expired. Renew them (for example with "aws sso login") and try again.',
   ],
-  [/^CredentialsProviderError/, 'Found no usable AWS credentials. Pass --profile or set AWS_PROFILE.'],
+  [/^CredentialsProviderError/, 'Found no usable AWS credentials. Check --profile or AWS_PROFILE.'],
   [
     /^(InvalidClientTokenId|UnrecognizedClient|AuthFailure|SignatureDoesNotMatch|InvalidSignature)/,
     'AWS does not accept these credentials. Check --profile, and that the account may use this --region.',

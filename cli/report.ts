@@ -37,7 +37,7 @@ export function shortfalls(status: StatusReport): string[] {
     ...ailments(status),
     ...status.members.filter((m) => m.learner).map((m) => `${describeMember(m)} does not vote yet`),
     ...status.clusters
-      .filter((cluster) => cluster.voters !== status.wanted)
+      .filter((cluster) => cluster.voters < status.wanted)
       .map((cluster) => `${cluster.name} has ${cluster.voters} voters, and ${status.wanted} are wanted`),
     ...status.instances
       .filter((instance) => isLeaving(instance))

@@ -1,9 +1,9 @@
 import { pickOutputs } from '../../cli/deployment';
 
-const outputs = (path, hash, suffix = path) =>
+const outputs = (path, hash) =>
   ['TableName', 'ReconcileFunction', 'AuditFunction'].map((name) => ({
     OutputKey: path + name + hash,
-    OutputValue: name + suffix,
+    OutputValue: name + path,
   }));
 const stack = 'platform';
 
@@ -14,12 +14,6 @@ test("a stack's own output of a like name is not mistaken for ours", () => {
     reconcile: 'ReconcileFunctionEtcd',
     audit: 'AuditFunctionEtcd',
   });
-});
-
-test('outputs that repeat one construct need no choice', () => {
-  expect(pickOutputs([...outputs('', '', 'x'), ...outputs('Etcd', '0A1B2C3D', 'x')], { stack }).table).toBe(
-    'TableNamex',
-  );
 });
 
 test('among several constructs none is guessed', () => {

@@ -91,6 +91,36 @@ describe('trouble with AWS is one line', () => {
   });
 });
 
+describe('credentials and region', () => {
+  beforeEach(() => {
+    const keys = 'aws_access_key_id = from-profile\naws_secret_access_key = dummy';
+    process.env.AWS_CONFIG_FILE = file('config', `[profile ops]\nregion = eu-north-1\n${keys}\n`);
+    process.env.AWS_SHARED_CREDENTIALS_FILE = file('credentials', '');
+    delete process.env.AWS_REGION;
+    delete process.env.AWS_DEFAULT_REGION;
+  });
+
+  test('--profile brings its own, and wins over keys in the environment', async () => {
+    const statements = () => [{ Effect: 'Allow', Action: ['*'], Resource: ['*'] }];
+    account.aws.wire.identities.set('from-profile', { name: 'ops', statements });
+    expect((await run('status --profile ops')).err).toEqual(oneLine('in eu-north-1'));
+    expect(account.aws.calls()).toMatchObject([{ caller: 'ops' }]);
+  });
+
+  test('AWS_DEFAULT_REGION counts, as it does for the AWS CLI', async () => {
+    process.env.AWS_DEFAULT_REGION = 'eu-west-3';
+    expect((await run('status')).err).toEqual(oneLine('in eu-west-3'));
+  });
+
+  test('no region, or no such profile, is one line', async () => {
+    expect(await run('status')).toMatchObject({ code: 2, err: oneLine('Pass --region') });
+    expect(await run('status --region eu-west-1 --profile none')).toMatchObject({
+      code: 1,
+      err: oneLine('no usable AWS credentials'),
+    });
+  });
+});
+
 describe('init', () => {
   test('writes a config that loads, whatever YAML makes of the names', async () => {
     const path = file('new.yaml');
