@@ -24,7 +24,7 @@ import { Hooks } from './hooks';
 import { pathInStack } from './ids';
 import { HandoverMetrics } from './metrics';
 import { joinVpc } from './network';
-import { grantActing, grantObserving } from './permissions';
+import { grantActing, grantAuditing, grantObserving } from './permissions';
 import type { EtcdHandoverProps } from './props';
 import { settingsOf } from './settings';
 import { alarmTopic } from './topic';
@@ -97,6 +97,7 @@ export class EtcdHandover extends HandoverMetrics {
 
     const reach = { config, table: this.table, topicArn: this.topic.topicArn, documentName };
     grantObserving(audit.role, reach);
+    grantAuditing(audit.role);
     grantObserving(reconcile.role, reach);
     grantActing(reconcile.role, reach);
     if (config.direct) {

@@ -73,7 +73,6 @@ export function grantObserving(role: Role, { config, table, documentName }: Reac
     role,
     [
       'autoscaling:DescribeAutoScalingGroups',
-      'autoscaling:DescribeLifecycleHooks',
       'autoscaling:DescribeWarmPool',
       'ec2:DescribeInstances',
       'elasticloadbalancing:DescribeInstanceHealth',
@@ -91,6 +90,11 @@ export function grantObserving(role: Role, { config, table, documentName }: Reac
       "resource. Instances are limited by tag, keys by encryption context, and a group's ARN has an id that " +
       'nobody knows in advance. No action has a wildcard.',
   });
+}
+
+/** What only the audit needs: to see whether our hooks, and others', are there. */
+export function grantAuditing(role: Role): void {
+  allow(role, ['autoscaling:DescribeLifecycleHooks'], ['*']);
 }
 
 /** What only the reconciler may do: hold and end hooks, cancel a refresh, and tell the operator. */

@@ -25,7 +25,7 @@ beforeAll(() => {
   direct = readyTemplate({ groups: ['a'], ...DIRECT });
 });
 
-test("the reconciler is allowed exactly the calls that the Lambdas' code makes", () => {
+test('the Lambdas are allowed exactly the calls that their code makes', () => {
   const sources = readdirSync(join(ROOT, 'lambdas'), { recursive: true })
     .filter((file) => file.endsWith('.ts'))
     .map((file) => readFileSync(join(ROOT, 'lambdas', file), 'utf8'));
@@ -37,7 +37,7 @@ test("the reconciler is allowed exactly the calls that the Lambdas' code makes",
 
   const forLambdaItself = /^(logs|kms):|NetworkInterface|PrivateIpAddresses|DescribeSubnets/;
   const granted = [named, direct]
-    .flatMap((template) => allowed(statementsOf(template, 'Reconcile')))
+    .flatMap((template) => ['Reconcile', 'Audit'].flatMap((role) => allowed(statementsOf(template, role))))
     .filter((action) => !forLambdaItself.test(action));
   expect(new Set(granted.map((action) => action.split(':')[1]))).toEqual(called);
 });
