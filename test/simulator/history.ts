@@ -17,6 +17,7 @@ export class History {
   private readonly healthy = new Map<ModelMember, number>();
   private readonly unhealthy = new Map<ModelMember, number>();
   private readonly leaving = new Map<string, number>();
+  private readonly staying = new Map<string, number>();
   private readonly calm = new Map<EtcdModel, number>();
   private readonly wanted = new Map<number, number>();
 
@@ -40,7 +41,8 @@ export class History {
     let wanted = 0;
     for (const group of autoScaling.groups.values()) {
       if (this.world.manages(group.name)) wanted += group.desired;
-      for (const instance of group.instances) if (isLeaving(instance)) this.leaving.set(instance.id, now);
+      for (const instance of group.instances)
+        (isLeaving(instance) ? this.leaving : this.staying).set(instance.id, now);
     }
     this.wanted.set(wanted, now);
   }
@@ -55,6 +57,11 @@ export class History {
 
   wasLeaving({ instance }: Host, since: number): boolean {
     return isLeaving(instance) || (this.leaving.get(instance.id) ?? 0) >= since;
+  }
+
+  stayedLeaving({ instance }: Host, since: number): boolean {
+    // EC2's word on a termination that the group has not noticed can go missing.
+    return instance.state !== 'InService' && (this.staying.get(instance.id) ?? 0) < since;
   }
 
   /** No learner and no alarm. */

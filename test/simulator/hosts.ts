@@ -107,7 +107,7 @@ export class Hosts {
       if (!host.on || clock.now() < host.bootsAt || host.temper === 'never-joins') continue;
       if (instance.state.startsWith('Warmed:')) continue;
       if (config.identity === 'keep') this.attachVolume(host);
-      else if (this.clusters.size === 0) this.found([host]);
+      else if (this.clusters.size === 0) this.found([Object.assign(host, { temper: 'joins' })]);
       else if (host.temper === 'own-cluster') this.startOwnCluster(host);
       else if (
         !config.joinCommand ||

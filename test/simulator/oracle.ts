@@ -264,7 +264,11 @@ export class Oracle {
       const votes = etcd.voters.some(
         (voter) => world.hosts.owners.get(voter) === host && history.wasHealthy(voter, since),
       );
-      const full = etcd.voters.length >= history.leastWanted(since);
+      const isVacating = (voter: ModelMember) => history.stayedLeaving(world.hosts.owners.get(voter)!, since);
+      const full =
+        world.config.identity === 'keep'
+          ? !etcd.voters.some(isVacating)
+          : etcd.voters.length >= history.leastWanted(since);
       if (!isNew && !votes && !full) yield ['Launch gate', 'it is no voter, and there is room for it'];
     }
   }

@@ -36,6 +36,9 @@ export function followRunbook(world: World): void {
   }
 
   for (const [cluster, etcd] of hosts.clusters) {
+    if (memory.wait?.code === 'foreign-cluster' && !memory.clusters[cluster]) {
+      world.request({ kind: 'adopt', cluster, clusterId: etcd.id });
+    }
     for (const member of etcd.members) {
       const host = hosts.owners.get(member)!;
       const lost =
@@ -117,6 +120,13 @@ export function ending(world: World): string | undefined {
   if (instances.length === 0 && wanted === 0) return 'groups-emptied';
   if (clusters.some((etcd) => !canRecover(world, etcd))) return 'quorum-lost-to-faults';
 
+  if (
+    clusters.some(({ voters }) => voters.length === 1 && voters[0]!.version === '3.4.3') &&
+    config.identity === 'replace' &&
+    instances.some(({ state }) => instances.length > 1 || state !== 'InService')
+  )
+    return 'etcd-cannot-grow';
+
   const { wait, pending } = world.table.memory;
   if (pending) return undefined;
   const rightlyHeld = lastingHold(world, instances, wanted);
@@ -156,10 +166,9 @@ function lastingHold(world: World, instances: Instance[], wanted: number): strin
   const versions = [...world.hosts.clusters.values()].flatMap(({ voters }) =>
     voters.map(({ version }) => version),
   );
-  const stuckAlone = main.voters.length === 1 && versions.includes('3.4.3');
   const unsound = versions.some((from) =>
     versions.some((to) => minor(to) > minor(from) && !isSoundUpgrade(from, to)),
   );
-  if (stuckAlone || (unsound && config.identity === 'keep')) codes.push('version-mismatch');
+  if (unsound && config.identity === 'keep') codes.push('version-mismatch');
   return codes;
 }

@@ -54,7 +54,7 @@ function unleash(world: World): Set<() => void> {
   const cures = new Set<() => void>();
   const victim = () => {
     const instances = [...autoScaling.groups.values()]
-      .filter(({ name }) => world.manages(name))
+      .filter(({ name, deleting }) => world.manages(name) && !deleting)
       .flatMap((group) => group.instances);
     const instance = random.pick(instances);
     return (

@@ -22,7 +22,7 @@ export function randomSetup(random: Random): Setup {
   const keep = random.chance(0.25);
   const size = random.pick([3, 3, 3, 3, 3, 3, 5, 5, 7, 1]);
   const config = randomConfig(random, keep, size);
-  const fromNothing = config.launchGate && !keep && random.chance(0.2);
+  const fromNothing = config.launchGate && !keep && random.chance(0.25);
   const spread = keep || (!fromNothing && random.chance(0.2));
   const shared = {
     max: 12,
@@ -80,7 +80,10 @@ function randomConfig(random: Random, keep: boolean, size: number): ConfigInput 
   return {
     preset,
     identity: keep ? 'keep' : 'replace',
-    clusters: chance(keep ? 0.5 : 0.1) ? [{ name: 'main' }, { name: 'events', port: 4002 }] : undefined,
+    clusters:
+      chance(keep ? 0.5 : 0.1) && preset !== 'k3s'
+        ? [{ name: 'main' }, { name: 'events', port: 4002 }]
+        : undefined,
     order: joinFirst ? 'join-first' : 'remove-first',
     whenNoReplacement: !keep && chance(0.25) ? 'proceed' : 'hold',
     acceptOutage: keep && size === 1 && chance(0.5),

@@ -116,6 +116,7 @@ export class World {
     for (const group of this.setup.groups) autoScaling.createGroup(group);
     for (let n = 0; n < 3; n++) autoScaling.tick();
     const founders = hosts.running().filter(({ instance }) => instance.state === 'InService');
+    for (const { instance } of founders) instance.launchedAt -= 86_400_000;
     if (founders.length > 0) hosts.found(founders);
     for (const { name } of this.setup.groups) this.putHooks(name);
 

@@ -31,9 +31,12 @@ function isAstir({ memory, config, now }: Situation, node: Node): boolean {
   );
 }
 
+/** An instance that EC2 cannot describe just now is asked all the same, at the address that we remember. */
 export const nodesToAsk = ({ nodes }: Situation): NodeAddress[] =>
-  nodes.flatMap(({ id, state, record, listing }) =>
-    state === 'running' && record.address && listing ? [{ instanceId: id, address: record.address }] : [],
+  nodes.flatMap(({ id, state, off, record, listing }) =>
+    !off && state !== 'pending' && record.address && listing
+      ? [{ instanceId: id, address: record.address }]
+      : [],
   );
 
 /** Whether some member's own node is no way to reach it, so that the nodes should probe one another too. */

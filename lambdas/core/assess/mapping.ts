@@ -31,7 +31,10 @@ export function mapMember(record: MemberRecord, contacts: Contact[], nodes: Node
   if (remembered) return { node: remembered, candidates: [] };
 
   const hosts = hostsOf(record.peerUrls);
-  const matches = possible.filter((node) => !node.record.cleared && isAt(node, hosts));
+  const atAddress = possible.filter((node) => !node.record.cleared && isAt(node, hosts));
+  // We knew the member of a dead voter by its id, so another at its address is its successor's.
+  const successors = atAddress.filter((node) => !(node.gone && node.record.voted));
+  const matches = successors.length > 0 ? successors : atAddress;
   // An instance that EC2 cannot describe yet may have been given a dead one's address.
   const unplaced = matches[0]?.gone ? nodes.filter((node) => !node.gone && !node.record.address) : [];
   const candidates = [...matches, ...unplaced];

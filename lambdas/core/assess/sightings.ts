@@ -22,7 +22,7 @@ export function sightingsOf(cluster: string, nodes: Node[]): Sighting[] {
     if (!report) continue;
     own.push({ on, at: on, address: on.record.address, probe: report.local });
     for (const [address, probe] of Object.entries(report.peers)) {
-      const holders = nodes.filter((node) => node.state && !node.off && node.record.address === address);
+      const holders = nodes.filter((node) => node.listing && !node.off && node.record.address === address);
       relayed.push({
         on,
         through: address,
@@ -32,5 +32,6 @@ export function sightingsOf(cluster: string, nodes: Node[]): Sighting[] {
       });
     }
   }
-  return [...own, ...relayed];
+  // An order sent to a node that is about to stop would block all others until it expires.
+  return [...own, ...relayed.sort((a, b) => Number(a.on.doomed) - Number(b.on.doomed))];
 }

@@ -1,4 +1,4 @@
-import type { Group } from '../model';
+import type { ClusterReport, Group } from '../model';
 import { votersOf, type EtcdMember, type Node, type Situation } from '../situation';
 import { complete, type Proposals } from './decision';
 import { isNearCap } from './readiness';
@@ -53,8 +53,9 @@ function isDead({ nodes, clusters, config }: Situation, node: Node): boolean {
   const hung = node.listing?.healthy === false && !node.answer && ssmWorks;
   if (node.members.length === 0) return node.off || hung;
   // The outage that the operator accepted has already begun.
-  if (config.acceptOutage && clusters.every((cluster) => !cluster.quorum && cluster.members.length === 1))
-    return true;
+  const refuses = ({ local }: ClusterReport) => !local.reached && local.why === 'unreachable';
+  const stopped = Object.values(node.answer?.clusters ?? {}).some(refuses);
+  if (config.acceptOutage && stopped && clusters.every(({ members }) => members.length === 1)) return true;
 
   const isDown = ({ health, routes, namedLeader }: EtcdMember) =>
     health === 'down' || (hung && routes.length === 0 && !namedLeader);

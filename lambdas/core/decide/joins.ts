@@ -3,7 +3,7 @@ import { describeMember, isStaying, newestFirst, votersOf, type Node, type Situa
 import { lasted, MINUTE } from '../time';
 import { addressOf, attempt, complete, note, wait, type Decision, type Proposals } from './decision';
 import { membershipDoubt } from './letting-go';
-import { newcomerVersionProblem, unfitVoter, unrestObjection } from './strength';
+import { growthProblem, newcomerVersionProblem, unfitVoter, unrestObjection } from './strength';
 
 /** How long a node has, after its join command ends, to become a healthy voter. */
 const BECOME_VOTER_WITHIN = 5 * MINUTE;
@@ -40,7 +40,8 @@ function* join(situation: Situation, node: Node): Proposals {
       : note({ note: 'join-abandoned' }, node, message);
     return;
   }
-  const voters = votersOf(clusters[0]!).filter((voter) => voter.node).length;
+  // With remove-first a join waits for a free place, unless no member can go before it.
+  const voters = votersOf(clusters[0]!).filter((voter) => voter.node?.group?.desired).length;
   if (config.order === 'remove-first' && voters >= wanted && voters > 1) return;
 
   const objection = joinObjection(situation, node);
@@ -54,7 +55,7 @@ function* join(situation: Situation, node: Node): Proposals {
 
 function joinObjection(situation: Situation, node: Node): Decision | undefined {
   const objections = situation.clusters.flatMap((cluster) => {
-    const version = newcomerVersionProblem(cluster, node);
+    const version = newcomerVersionProblem(cluster, node) ?? growthProblem(cluster);
     if (version) return wait('version-mismatch', node, version);
     return unrestObjection(cluster, node) ?? unfitVoter(situation, node, votersOf(cluster)) ?? [];
   });

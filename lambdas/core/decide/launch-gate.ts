@@ -13,7 +13,11 @@ export function* passRegardless(situation: Situation): Proposals {
       yield pass(situation, node, 'warm-pool', 'it is only filling the warm pool');
     } else if (isNewCluster(situation)) {
       yield pass(situation, node, 'founder', 'there is no cluster yet to wait for');
-    } else if (situation.config.identity === 'keep' && isSurplus(situation, node)) {
+    } else if (
+      situation.config.identity === 'keep' &&
+      node.members.length === 0 &&
+      everyVolumeIsTaken(situation)
+    ) {
       yield pass(situation, node, 'no-place', 'it cannot take over a volume until an old instance has gone');
     }
   }
@@ -60,6 +64,9 @@ function isSurplus({ nodes, wanted }: Situation, node: Node): boolean {
   const occupants = nodes.filter((other) => !other.leaving && other.members.some(({ learner }) => !learner));
   return node.members.length === 0 && wanted > 0 && occupants.length >= wanted;
 }
+
+const everyVolumeIsTaken = ({ clusters }: Situation): boolean =>
+  clusters.every(({ members }) => members.length > 0 && members.every(({ node }) => node && !node.leaving));
 
 function isNewCluster({ memory, nodes }: Situation): boolean {
   // safety: a cluster that we have once seen is never new again

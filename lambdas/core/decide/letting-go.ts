@@ -57,9 +57,11 @@ function mayLiveOn({ config }: Situation, member: EtcdMember, node: Node): boole
   // With `keep` a member whose instance is gone may have come back here, unseen.
   if (config.identity === 'keep')
     return (!member.node || member.node.gone) && !runsSomethingElse && !node.off;
-  if (member.node || member.routes.length > 0 || node.record.cleared) return false;
+  if (member.node || node.record.cleared) return false;
+  const { address } = node.record;
+  if (member.routes.length > 0 && (address !== undefined || node.gone)) return false;
   // A host name that we cannot resolve could be anybody's, and so could any address until we know the node's.
-  const addressed = member.hosts.every(isIpv4) && (node.record.address !== undefined || node.gone);
+  const addressed = member.hosts.every(isIpv4) && (address !== undefined || node.gone);
   return !addressed || isAt(node, member.hosts);
 }
 

@@ -177,13 +177,15 @@ export function newcomerObjection(situation: Situation, cluster: Cluster, node: 
   const [problem] = newcomers(situation).flatMap(
     (newcomer) => newcomerVersionProblem(cluster, newcomer) ?? [],
   );
-  if (problem) return wait('version-mismatch', node, problem);
+  const why = problem ?? growthProblem(cluster);
+  return why === undefined ? undefined : wait('version-mismatch', node, why);
+}
 
+export function growthProblem(cluster: Cluster): string | undefined {
   const voters = votersOf(cluster);
   const version = voters[0]?.record.version;
   if (voters.length > 1 || canGrowFromOne(version)) return undefined;
-  const message = `etcd ${version} cannot promote a learner beside a single voter. Upgrade it in place to 3.4.4 or later.`;
-  return wait('version-mismatch', node, message);
+  return `etcd ${version} cannot promote a learner beside a single voter. Upgrade it in place to 3.4.4 or later.`;
 }
 
 function settling(node: Node | undefined, voters: EtcdMember[], seconds: number): Decision {
