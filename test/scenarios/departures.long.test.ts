@@ -64,6 +64,22 @@ test('D6: a leaver is held while another member is frozen, and goes on when that
     expect(clusters[0].removals).toMatchObject([{ instanceId: leaver }]);
   }));
 
+test('D7: an instance that never joined is let go at once, and nothing is removed', () =>
+  play({}, async (scenario) => {
+    const { lab, model } = scenario;
+    const members = scenario.observer.members();
+    lab.nodes.planLaunches({ fault: 'never-joins' });
+    model.setDesired(lab.groups[0], 4);
+    const isNew = ({ instanceId, state }) => state === 'InService' && !scenario.cast().includes(instanceId);
+    const { instanceId } = await lab.timeline.waitFor('instance', isNew);
+
+    model.terminateInGroup(instanceId, true);
+    await scenario.settle(instanceId);
+    expect(scenario.observer.members()).toEqual(members);
+    await scenario.verify('every instance is new');
+    expect(lab.timeline.of('log').filter(({ fields }) => fields.kind === 'change')).toEqual([]);
+  }));
+
 test('D18: a leader whose SSM agent is dead hands over through a peer', () =>
   play({}, async (scenario) => {
     const [leader] = scenario.cast();
