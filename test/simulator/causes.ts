@@ -3,13 +3,18 @@ import type { World } from './world';
 
 /** Every way in which an instance comes to leave, or to arrive. */
 
-type Cause = (world: World, group: Group, instance: Instance) => void;
+type Cause = (world: World, group: Group, instance: Instance) => unknown;
 
 const replaces = ({ config }: World) => config.identity === 'replace';
 const managedGroups = (world: World) =>
   [...world.autoScaling.groups.values()].filter(({ name }) => world.manages(name));
 
+/** A refresh and a rolling update would each undo the other's template version, for ever. */
+const isRolling = ({ update, refreshes }: Group) =>
+  update !== undefined || refreshes.some(({ endedAt }) => !endedAt);
+
 function refresh(world: World, group: Group): void {
+  if (isRolling(group)) return;
   const bounds = world.random.pick([
     {},
     { minHealthy: 100, maxHealthy: 100 },
@@ -55,7 +60,7 @@ export const CAUSES: Record<string, Cause> = {
     refresh(world, group);
   },
   'rolling-update': ({ autoScaling, random }, group) =>
-    autoScaling.rollingUpdate(group.name, { raise: random.chance(0.5) }),
+    isRolling(group) || autoScaling.rollingUpdate(group.name, { raise: random.chance(0.5) }),
   'health-check': ({ autoScaling }, _, { id }) => autoScaling.setHealth(id, false),
   'maximum-lifetime': ({ autoScaling }, _, { id }) => autoScaling.replace(id, 'maximum-lifetime'),
   'zone-rebalance': ({ autoScaling }, _, { id }) => autoScaling.replace(id, 'zone-rebalance'),

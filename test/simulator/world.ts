@@ -33,6 +33,8 @@ export const PACES = {
   strides: { tick: 600_000, schedule: 1_200_000, audit: 7_200_000, run: 1 },
 };
 
+const MOST_INSTANCES = 150;
+
 type Unsigned<T> = T extends unknown ? Omit<T, 'id' | 'at' | 'by'> : never;
 
 /** Auto Scaling, the hosts, etcd and the real reconciler, on one virtual clock. */
@@ -220,6 +222,8 @@ export class World {
   private tick(): void {
     this.autoScaling.tick();
     this.hosts.tick();
+    if (this.hosts.all.size > MOST_INSTANCES)
+      this.oracle.violated('Every loop has a bound', 'instances are replaced without end');
     this.oracle.watch();
     if (this.config.apiEndpoint === undefined || this.endpointStuck) return;
     const voters = [...this.hosts.clusters.values()][0]?.voters ?? [];

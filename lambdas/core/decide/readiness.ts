@@ -23,10 +23,14 @@ export type Readiness =
 export const isNearCap = ({ now }: Situation, node: Node): boolean =>
   lasted(node.record.departure?.heldSince, HOLD_CAP_SECONDS * SECOND - HOUR, now);
 
+const SYMPTOMS = ['api-not-ready', 'endpoint-stale', 'balancer-unhealthy'];
+
 /** A node goes as a whole, so every etcd cluster on it must be able to spare it. */
 export function readinessOf(situation: Situation, node: Node): Readiness {
   const verdicts = node.members.map((member) => memberReadiness(situation, member));
-  return verdicts.find(({ objection }) => objection) ?? verdicts[0]!;
+  const against = verdicts.filter(({ objection }) => objection);
+  // An API server is not ready while its etcd is down, and then etcd is the reason to give.
+  return against.find(({ objection }) => !SYMPTOMS.includes(objection!.code)) ?? against[0] ?? verdicts[0]!;
 }
 
 function memberReadiness(situation: Situation, member: EtcdMember): Readiness {
