@@ -6,7 +6,7 @@ import { TestEnvironment } from 'jest-environment-node';
 export interface Trial {
   /** The check to take out. Without one, every test runs against the product as it is. */
   without?: string;
-  /** The tests to run, by name. The run stops at the first of them that catches the check's absence. */
+  /** The tests to run, by name. The run stops soon after one of them catches the check's absence. */
   tests?: string[];
   resultsFile: string;
 }
@@ -22,6 +22,13 @@ export interface TestResult {
 /** The product tripped over the missing check, which does not show that the check guards anything. */
 export const isCrash = (failure: string): boolean =>
   /\b(TypeError|ReferenceError|RangeError)\b/.test(failure);
+
+/** The simulator's oracle saw the harm itself, which says more than a transcript that differs. */
+export const isHarm = (failure: string): boolean =>
+  failure.includes('A promise was broken') && !isCrash(failure);
+
+/** How many more tests are given to show the harm, once one has caught the check's absence. */
+const FURTHER_TESTS = 12;
 
 function pathOf({ name, parent }: Circus.TestEntry | Circus.DescribeBlock): string[] {
   return parent ? [...pathOf(parent), name] : [];
@@ -50,9 +57,7 @@ export default class TrialEnvironment extends TestEnvironment {
     const [file, ...names] = pathOf(test);
     const name = names.join(' › ');
     if (event.name === 'test_start') {
-      const caught =
-        without !== undefined && this.results.some(({ failure }) => failure && !isCrash(failure));
-      if (caught || tests?.includes(name) === false) test.mode = 'skip';
+      if ((without && this.hasSeenEnough()) || tests?.includes(name) === false) test.mode = 'skip';
       this.decisive.clear();
       return;
     }
@@ -63,5 +68,12 @@ export default class TrialEnvironment extends TestEnvironment {
       decisive: [...this.decisive],
       failure: test.errors.length > 0 ? String(error) : undefined,
     });
+  }
+
+  private hasSeenEnough(): boolean {
+    return this.results.some(
+      ({ failure }, index) =>
+        failure && (isHarm(failure) || (!isCrash(failure) && this.results.length - index > FURTHER_TESTS)),
+    );
   }
 }

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { basename } from 'node:path';
 import { Command } from 'commander';
 import type { Check } from './checks';
-import { isCrash, type TestResult } from './environment';
+import { isCrash, isHarm, type TestResult } from './environment';
 import { Sandbox } from './sandbox';
 
 const CASES = ['test/lambdas/core/cases', 'test/lambdas/engine'];
@@ -10,6 +10,14 @@ const SEEDS = 'test/simulator/seeds.test.ts';
 
 const firstLine = (text = '') => text.split('\n')[0]!;
 const titleOf = ({ file, name }: TestResult) => `${basename(file, '.test.ts')}: ${name}`;
+
+function print(verdict: string, { name, place }: Check, test?: TestResult): void {
+  const lines = [`${verdict.padEnd(9)}${name} (${place})`];
+  if (test) lines.push(`→ ${titleOf(test)}`);
+  if (test?.failure && (isHarm(test.failure) || isCrash(test.failure)))
+    lines.push(`  ${firstLine(test.failure).replace(/^Error: /, '')}`);
+  console.log(lines.join(`\n${' '.repeat(9)}`));
+}
 
 async function baseline(sandbox: Sandbox, files: string[]): Promise<TestResult[]> {
   const results = await sandbox.run(files);
@@ -43,13 +51,11 @@ async function uncaughtBy(sandbox: Sandbox, files: string[], checks: Check[]): P
   const worker = async () => {
     for (let check = queue.shift(); check; check = queue.shift()) {
       const failures = await failuresWithout(sandbox, check, passing);
-      const witness = failures.find(({ failure }) => !isCrash(failure!));
+      const witness =
+        failures.find(({ failure }) => isHarm(failure!)) ??
+        failures.find(({ failure }) => !isCrash(failure!));
       if (witness) caught.add(check);
-      const verdict = witness ? 'caught' : failures.length > 0 ? 'CRASHED' : 'SURVIVED';
-      const shown = witness ?? failures[0];
-      console.log(
-        `${verdict.padEnd(9)}${check.name} (${check.place})${shown ? `\n${' '.repeat(9)}→ ${titleOf(shown)}` : ''}`,
-      );
+      print(witness ? 'caught' : failures.length > 0 ? 'CRASHED' : 'SURVIVED', check, witness ?? failures[0]);
     }
   };
   const workers = Array.from({ length: Math.min(availableParallelism(), 4) }, () =>

@@ -1,4 +1,4 @@
-/** A model of one etcd cluster. etcd-rules.test.ts holds it and real etcd to the same table of cases. */
+/** A model of one etcd cluster. It and real etcd are held to the same table of cases, in etcd-rules/. */
 
 /** `lagging` replicates but is too far behind to serve a read. `partitioned` serves clients but hears no peer. */
 export type Condition = 'unstarted' | 'up' | 'lagging' | 'partitioned' | 'frozen' | 'crashed';
@@ -22,6 +22,7 @@ export type Reply =
   | 'ok'
   | 'no quorum'
   | 'not leader'
+  | 'rpc not supported for learner'
   | 'bad leader transferee'
   | 'request timed out, leader transfer took too long'
   | 'unhealthy cluster'
@@ -49,6 +50,8 @@ export class EtcdModel {
   term = 1;
   alarms: { memberId: string; type: string }[] = [];
   private serial = 0;
+  /** A removal that a leader logged just as it lost quorum. It timed out, and may commit all the same. */
+  private uncommitted?: { member: ModelMember; loggedBy: ModelMember };
 
   constructor(
     readonly id: string,
@@ -73,6 +76,12 @@ export class EtcdModel {
     return member.condition === 'up' && !member.learner && !member.removed && this.commits();
   }
 
+  /** A linearizable read. One that hangs is `no quorum`. */
+  read(via: ModelMember): Reply {
+    if (via.learner) return 'rpc not supported for learner';
+    return this.servesRead(via) ? 'ok' : 'no quorum';
+  }
+
   /** A founding member, up and long connected. */
   found(peerHost: string, version: string): ModelMember {
     const member = this.append(peerHost, version, false);
@@ -87,6 +96,11 @@ export class EtcdModel {
     member.condition = condition;
     if (replicates(member) !== before) member.changedAt = this.now();
     if (condition === 'up') member.started = true;
+
+    const { uncommitted } = this;
+    if (!uncommitted || !this.hasQuorum()) return;
+    this.uncommitted = undefined;
+    if (replicates(uncommitted.loggedBy)) this.expel(uncommitted.member);
   }
 
   /** Holds the election that is due, if any. `choose` picks among the candidates. */
@@ -98,6 +112,7 @@ export class EtcdModel {
   }
 
   moveLeader(via: ModelMember, targetId: string): Reply {
+    if (via.learner) return 'rpc not supported for learner';
     if (via !== this.leader) return 'not leader';
     const target = this.voters.find(({ id }) => id === targetId);
     if (!target) return 'bad leader transferee';
@@ -107,6 +122,7 @@ export class EtcdModel {
   }
 
   add(via: ModelMember, peerHost: string, version: string, learner: boolean): Reply | ModelMember {
+    if (via.learner) return 'rpc not supported for learner';
     const { voters } = this;
     const started = voters.filter((voter) => voter.started).length;
     if (!learner && voters.length > 1 && started < quorumOf(voters.length + 1)) {
@@ -131,12 +147,14 @@ export class EtcdModel {
     if (this.voters.length === 1 && this.leader?.version === '3.4.3') {
       return 're-configuration failed due to not enough started members';
     }
-    if (!replicates(member)) return 'can only promote a learner member which is in sync with leader';
+    // In sync means 90% of the leader's log, which a learner keeps for long after it dies.
+    if (!member.started) return 'can only promote a learner member which is in sync with leader';
     member.learner = false;
     return 'ok';
   }
 
   remove(via: ModelMember, id: string): Reply {
+    if (via.learner) return 'rpc not supported for learner';
     const member = this.members.find((candidate) => candidate.id === id);
     if (member && !member.learner) {
       const rest = this.voters.filter((voter) => voter !== member);
@@ -146,12 +164,19 @@ export class EtcdModel {
       const active = member === via || (replicates(via) && this.isActive(member));
       if (active && this.connectedTo(via).length - 1 < quorumOf(rest.length)) return 'unhealthy cluster';
     }
+    const { leader } = this;
+    if (member && leader && replicates(leader) && replicates(via) && !this.hasQuorum())
+      this.uncommitted ??= { member, loggedBy: leader };
     if (!this.commits() || !replicates(via)) return 'no quorum';
     if (!member) return 'member not found';
+    this.expel(member);
+    return 'ok';
+  }
+
+  private expel(member: ModelMember): void {
     this.set(member, 'crashed');
     member.removed = true;
     this.members = this.members.filter((other) => other !== member);
-    return 'ok';
   }
 
   /** A frozen peer keeps its connections until they time out. */

@@ -6,21 +6,10 @@ const DAY = 86_400_000;
 
 type Edit = (report: NodeAnswer) => void;
 
-/** Audits, with what only a real node script can say written into C's report. */
-const auditWith = (s: Story, edit?: Edit) =>
-  s.call((ports, config) => {
-    const { observe } = ports.etcd;
-    ports.etcd.observe = async (...look) => {
-      const reports = await observe(...look);
-      edit?.(reports[2] as NodeAnswer);
-      return reports;
-    };
-    return audit(ports, config);
-  });
-
 interface FindingCase {
   given?: Given;
   cause?: (s: Story) => unknown;
+  /** Changes C's report. */
   edit?: (s: Story) => Edit;
   /** Every finding, by its code, with words from its message or its fix. */
   found: Record<string, string>;
@@ -70,6 +59,10 @@ const FINDINGS: Record<string, FindingCase> = {
     edit: (s) => (report) => (report.certificateExpiresAt = s.clock.now() + 10 * DAY),
     found: { 'certificate-expiring': '2026-01-11' },
   },
+  'an API server that cannot be asked': {
+    edit: () => (report) => (report.api = 'unknown'),
+    found: { 'api-unreadable': 'readyVia' },
+  },
   'an etcd alarm': {
     cause: (s) => s.etcd().alarms.push({ memberId: 'abc', type: 'CORRUPT' }),
     found: { 'etcd-alarm': 'CORRUPT' },
@@ -108,7 +101,8 @@ describe('findings', () => {
   for (const [name, { given = {}, cause, edit, found }] of Object.entries(FINDINGS)) {
     story(`${name}: ${Object.keys(found).join(', ') || 'none'}`, given, async (s) => {
       await cause?.(s);
-      const { findings } = await auditWith(s, edit?.(s));
+      s.editReports((report) => report.instanceId === 'C' && edit?.(s)(report));
+      const { findings } = await s.call(audit);
       expect(findings.map(({ code }) => code)).toEqual(Object.keys(found));
       for (const { code, message, fix } of findings) expect(`${message} ${fix}`).toContain(found[code]);
       expect(s.metrics.Findings).toBe(findings.length);

@@ -1,6 +1,7 @@
 import { assess } from '../../../../lambdas/core/assess';
 import { decide } from '../../../../lambdas/core/decide';
-import type { Observation } from '../../../../lambdas/core/model';
+import type { NodeAnswer, Observation } from '../../../../lambdas/core/model';
+import type { Ports } from '../../../../lambdas/core/ports';
 import { lookAtFleet, lookAtNodes } from '../../../../lambdas/engine/look';
 import type { Condition } from '../../../simulator/etcd';
 import { Invocation } from '../../../simulator/invocation';
@@ -26,6 +27,8 @@ export const keep = (config: Setup['config'] = {}, members = 3): Given => ({
 
 /** The journal of a follower's handover. */
 export const HANDOVER = 'begin stop-api remove-member retire handed-over';
+
+const untampered = Invocation.prototype.ports;
 
 /** The simulator's world, with the words that a scripted case needs. Times are in seconds. */
 export class Story extends World {
@@ -69,6 +72,27 @@ export class Story extends World {
       this.onCall = undefined;
       job(invocation);
     };
+  }
+
+  /** Comes between the world and every Lambda that starts from now on. */
+  tamper(change: (ports: Ports) => void): void {
+    jest.spyOn(Invocation.prototype, 'ports').mockImplementation(function (this: Invocation) {
+      const ports = untampered.call(this);
+      change(ports);
+      return ports;
+    });
+  }
+
+  /** Writes into the nodes' reports what only a real node script can say. */
+  editReports(edit: (report: NodeAnswer) => void): void {
+    this.tamper(({ etcd }) => {
+      const { observe } = etcd;
+      etcd.observe = async (...look) => {
+        const reports = structuredClone(await observe(...look));
+        for (const report of reports) if (report.answered) edit(report);
+        return reports;
+      };
+    });
   }
 
   async pass(seconds: number): Promise<void> {
@@ -133,7 +157,7 @@ export class Story extends World {
   }
 
   /** Runs something on ports of its own, as a Lambda would, while the world goes on. */
-  async call<T>(job: (ports: ReturnType<Invocation['ports']>, config: World['config']) => Promise<T>) {
+  async call<T>(job: (ports: Ports, config: World['config']) => Promise<T>) {
     let ended = false;
     let result!: Promise<T>;
     this.clock.wake(() => {
@@ -172,6 +196,7 @@ export async function play(given: Given, script: (s: Story) => Promise<void>): P
   } catch (error) {
     failure = error as Error;
   }
+  jest.restoreAllMocks();
   const [violation] = s.oracle.violations;
   if (violation) failure = new Error(`A promise was broken. ${violation}`);
   if (!failure) return;

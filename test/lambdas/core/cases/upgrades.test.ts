@@ -1,0 +1,136 @@
+import { status } from '../../../../lambdas/engine/audit';
+import { HANDOVER, MINUTE, story } from './story';
+
+for (const [version, next] of [
+  ['3.4.3', '3.4.13'],
+  ['3.4.23', '3.5.16'],
+]) {
+  story(
+    `J3: a roll from ${version} to ${next} that stops half way keeps serving, and is a finding`,
+    { version },
+    async (s) => {
+      s.hosts.version = next;
+      s.terminate('B');
+      await s.gone('B');
+      expect((await s.call(status)).findings).toEqual([]);
+
+      await s.pass(20 * MINUTE);
+      const { whole, findings } = await s.call(status);
+      expect(whole).toBe(true);
+      expect(findings.map(({ code }) => code)).toEqual(['mixed-versions']);
+      for (const words of [`A runs ${version}`, `D runs ${next}`, 'for 21 min'])
+        expect(findings[0]!.message).toContain(words);
+    },
+  );
+}
+
+story(
+  'leadership stays on the older minor, and the journal says when its last member goes',
+  { version: '3.4.23' },
+  async (s) => {
+    s.hosts.version = '3.5.16';
+    s.terminate('B');
+    await s.gone('B');
+    s.terminate('A');
+    await s.gone('A');
+    expect(s.leader()).toBe('C');
+    expect(s.entry('remove-member').message).not.toContain('cannot be undone');
+
+    s.terminate('C');
+    await s.gone('C');
+    expect(s.entry('remove-member').message).toMatch(/last member on etcd 3\.4.*cannot be undone/);
+  },
+);
+
+for (const [version, next, why] of [
+  ['3.5.16', '3.4.23', 'cannot join'],
+  ['3.4.23', '3.6.11', 'skips a minor'],
+  ['3.5.16', '3.6.11', '3.5.32'],
+]) {
+  story(`J4: ${next} does not replace ${version}, and the reason names both`, { version }, async (s) => {
+    s.hosts.version = next;
+    s.terminate('B');
+    await s.pass(5 * MINUTE);
+    expect(s.steps()).toEqual([]);
+    s.expectHeld('B', 'version-mismatch', version, next, why);
+  });
+}
+
+story(
+  'J4: remove-first makes no place for a replacement that cannot take it',
+  {
+    config: { order: 'remove-first' },
+    group: { launchTiming: 'before', warmupSeconds: 60 },
+  },
+  async (s) => {
+    s.hosts.version = '3.4.23';
+    s.hosts.tempers = ['never-joins'];
+    s.autoScaling.replace('B', 'maximum-lifetime');
+    await s.pass(5 * MINUTE);
+    expect(s.steps()).toEqual([]);
+    s.expectHeld('B', 'version-mismatch', '3.4.23', '3.5.16');
+  },
+);
+
+story(
+  'J4: a version that cannot join is not given the join command',
+  { config: { joinCommand: 'join' } },
+  async (s) => {
+    s.hosts.version = '3.4.23';
+    s.terminate('B');
+    await s.pass(5 * MINUTE);
+    expect(s.steps()).toEqual([]);
+    s.expectHeld('B', 'version-mismatch', '3.4.23', '3.5.16');
+  },
+);
+
+for (const order of ['join-first', 'remove-first'] as const) {
+  story(
+    `J5: the only node is replaced 1→2→1 with ${order}, and the cluster always commits`,
+    { config: { order }, group: { desired: 1 } },
+    async (s) => {
+      s.terminate('A');
+      await s.until(() => {
+        expect(s.etcd().commits()).toBe(true);
+        return s.state('A') === 'Terminated';
+      });
+      expect(s.steps()).toEqual([`A: move-leader ${HANDOVER}`]);
+      expect(s.members()).toBe('B');
+    },
+  );
+}
+
+story(
+  'J5: a version that cannot grow from one is held, and the reason says so',
+  { version: '3.4.3', group: { desired: 1 } },
+  async (s) => {
+    s.terminate('A');
+    await s.pass(5 * MINUTE);
+    expect(s.steps()).toEqual([]);
+    s.expectHeld('A', 'version-mismatch', '3.4.3', '3.4.4');
+  },
+);
+
+describe('beforeRemoveCommand', () => {
+  const BACKUP = { config: { beforeRemoveCommand: 'backup' } };
+
+  story('runs on a staying node, and holds the handover for as long as it fails', BACKUP, async (s) => {
+    s.failingVerbs.add('backup');
+    s.terminate('B');
+    await s.pass(10 * MINUTE);
+    expect(s.steps()).toEqual([expect.stringMatching(/^B: begin( backup)+$/)]);
+    expect(s.host('B').orders.size).toBe(0);
+    s.expectHeld('B', 'change-failed', 'backup');
+
+    s.failingVerbs.clear();
+    await s.gone('B');
+    expect(s.steps()).toEqual(['B: backup stop-api remove-member retire handed-over']);
+  });
+
+  story('does not delay the removal of a dead member', BACKUP, async (s) => {
+    s.etcdOf('B', 'crashed');
+    s.terminate('B');
+    await s.gone('B');
+    expect(s.steps()).toEqual(['B: remove-member retire handed-over']);
+  });
+});
