@@ -1,9 +1,23 @@
 import { readFileSync } from 'node:fs';
-import { noop } from 'cockatiel';
+import { noop, type IPolicy } from 'cockatiel';
 import { Etcd3, type IOptions } from 'etcd3';
 import type { TlsFiles } from './pki';
 
 export const within = (milliseconds: number) => ({ deadline: Date.now() + milliseconds });
+
+/** The call never reached etcd, so it is safe to make it elsewhere. */
+export const neverSent = (error: unknown): boolean =>
+  /No connection established|Channel closed before call started/.test((error as Error).message);
+
+/** After a timeout etcd3 drops its connections, and other calls with them. A plain error keeps it from that. */
+const keepConnection: IPolicy = {
+  ...noop,
+  _altReturn: undefined as never,
+  execute: (call) =>
+    noop.execute(call).catch((error: Error) => {
+      throw neverSent(error) ? error : new Error(error.message);
+    }),
+};
 
 /** One client for each endpoint. None retries, so the caller sees every failure. */
 export class EtcdClients {
@@ -24,7 +38,7 @@ export class EtcdClients {
       new Etcd3({
         hosts: url,
         credentials: this.credentials,
-        faultHandling: { global: noop, host: () => noop },
+        faultHandling: { global: noop, host: () => keepConnection },
         grpcOptions: {
           'grpc.enable_http_proxy': 0,
           // Otherwise a new channel inherits the back-off of one that was refused.

@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiServer } from './api-server';
@@ -68,12 +68,9 @@ export class Machine implements Host {
     this.environment = { PATH: site.tools, HOME: this.directory, AWS_SSM_INSTANCE_ID: this.instanceId };
     this.joinsToFail = blueprint.behaviour.failedJoins ?? 0;
 
-    // Peers check a certificate against the address that a connection comes from, which is 127.0.0.1.
-    const hosts = [...new Set([this.address, this.disk.peerAddress, '127.0.0.1', 'localhost'])];
-    this.serverTls = site.authority.issue(this.path(PATHS.serverIdentity), { commonName: this.name, hosts });
-    site.authority.issue(this.path(PATHS.clientIdentity), { commonName: 'kube-etcd-healthcheck-client' });
-    copyFileSync(site.authority.ca, this.path(PATHS.ca));
-    mkdirSync(this.path(PATHS.logs), { recursive: true });
+    cpSync(site.image, this.directory, { recursive: true });
+    const identity = this.path(PATHS.serverIdentity);
+    this.serverTls = { ca: site.tls.ca, cert: `${identity}.crt`, key: `${identity}.key` };
 
     this.members = site.clusters.map((ports) => new Member(this, ports, blueprint.etcd));
     this.apiServer = site.apiServer && new ApiServer(this, site.apiServer, this.members[0]!.clientUrl);

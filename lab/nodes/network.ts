@@ -4,6 +4,8 @@ import { createServer, type AddressInfo, type Server } from 'node:net';
 const FIRST = 2;
 const LAST = 63;
 
+export const ADDRESSES = Array.from({ length: LAST - FIRST + 1 }, (_, i) => `127.0.0.${FIRST + i}`);
+
 async function listen(host: string): Promise<Server> {
   const server = createServer((socket) => socket.destroy()).listen(0, host);
   await once(server, 'listening');
@@ -12,7 +14,7 @@ async function listen(host: string): Promise<Server> {
 
 /** Gives each node an address of its own on loopback, and all nodes the same ports. */
 export class Network {
-  private readonly free = Array.from({ length: LAST - FIRST + 1 }, (_, i) => `127.0.0.${FIRST + i}`);
+  private readonly free = [...ADDRESSES];
   private readonly reservations: Server[] = [];
 
   static async create(): Promise<Network> {
@@ -38,7 +40,7 @@ export class Network {
   /** The address that has been free for longest. */
   takeAddress(): string {
     const address = this.free.shift();
-    if (!address) throw new Error(`The lab has room for ${LAST - FIRST + 1} nodes and volumes at a time`);
+    if (!address) throw new Error(`The lab has room for ${ADDRESSES.length} nodes and volumes at a time`);
     return address;
   }
 

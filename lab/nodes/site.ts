@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, mkdtempSync, readdirSync, statfsSync, symlinkSync } from 'node:fs';
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, statfsSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { program } from '../programs';
 import { isExecutable, onPath } from '../programs/sources';
 import { prepareApiServers, type ApiServerSettings } from './api-server';
 import { EtcdClients } from './etcd-clients';
-import { Network } from './network';
+import { PATHS } from './layout';
+import { ADDRESSES, Network } from './network';
 import { createAuthority, type Authority, type TlsFiles } from './pki';
 import { Processes } from './processes';
 import type { NodesOptions } from './types';
@@ -21,7 +22,8 @@ export interface Site {
   options: NodesOptions;
   network: Network;
   processes: Processes;
-  authority: Authority;
+  /** The files that every node starts with. */
+  image: string;
   tls: TlsFiles;
   clients: EtcdClients;
   clusters: ClusterPorts[];
@@ -62,6 +64,17 @@ function linkTools(folder: string, kubectl: string | undefined): string {
   return folder;
 }
 
+/** One certificate serves all nodes: issuing one at each launch would stall the load that this process makes. */
+function bakeImage(folder: string, authority: Authority): string {
+  // Peers check a certificate against the address that a connection comes from, which is 127.0.0.1.
+  const hosts = [...ADDRESSES, '127.0.0.1', 'localhost'];
+  authority.issue(join(folder, PATHS.serverIdentity), { commonName: 'node', hosts });
+  authority.issue(join(folder, PATHS.clientIdentity), { commonName: 'kube-etcd-healthcheck-client' });
+  copyFileSync(authority.ca, join(folder, PATHS.ca));
+  mkdirSync(join(folder, PATHS.logs), { recursive: true });
+  return folder;
+}
+
 export async function createSite(options: NodesOptions): Promise<Site> {
   const { directory } = options;
   const network = await Network.create();
@@ -80,7 +93,7 @@ export async function createSite(options: NodesOptions): Promise<Site> {
     options,
     network,
     processes: new Processes(disks),
-    authority,
+    image: bakeImage(join(directory, 'image'), authority),
     tls,
     clients: new EtcdClients(tls),
     clusters,

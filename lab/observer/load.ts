@@ -1,4 +1,4 @@
-import { within, type EtcdClients } from '../nodes/etcd-clients';
+import { neverSent, within, type EtcdClients } from '../nodes/etcd-clients';
 
 export interface LoadFigures {
   acknowledged: number;
@@ -85,7 +85,7 @@ export class Load {
         this.lastAcknowledgedAt = now;
         return;
       } catch (error) {
-        if (!(error as Error).message.includes('No connection established')) break;
+        if (!neverSent(error)) break;
       }
     }
     this.failed++;
