@@ -25,7 +25,6 @@ export const REASONS = {
   'version-mismatch': 'Put a version that works in the launch template, then terminate the new instance.',
   'unmapped-member':
     'Find out whose member it is. If it is dead, remove it with `etcd-handover remove-member`.',
-  'no-leader-target': 'Bring another voter to health, so that leadership has somewhere to go.',
   'api-not-ready': 'Repair that API server, or terminate its instance so that it is replaced first.',
   'endpoint-stale':
     'See what updates the record. If the name points at a load balancer, unset `apiEndpoint`.',

@@ -25,6 +25,7 @@ export function supposeChange(observation: Observation, change: Change): void {
 export function supposeLaunch(observation: Observation, group: Group, now: number): void {
   const { id, address } = REPLACEMENT;
   group.instances.push({ id, lifecycleState: 'InService', healthy: true, zone: '' });
+  observation.reports?.push({ answered: true, instanceId: id, clusters: {}, api: 'not-ready' });
   observation.machines.push({ id, address, state: 'running', launchedAt: now, aliases: [] });
 }
 
@@ -42,6 +43,7 @@ export function supposeJoin(observation: Observation, { clusters }: Situation): 
         peers: {},
       };
   }
-  observation.reports?.push({ answered: true, instanceId: id, clusters: reports, api: 'ready' });
+  const report = observation.reports?.find(({ instanceId }) => instanceId === id);
+  if (report) Object.assign(report, { clusters: reports, api: 'ready' });
   observation.balanced = [id];
 }

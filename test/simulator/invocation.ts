@@ -30,7 +30,13 @@ export class Invocation {
     const guarded = (lease?: Lease): Lease | undefined =>
       lease && {
         stored: lease.stored,
-        save: (memory, until) => dynamo('save', () => lease.save(memory, until)),
+        save: (memory, until) =>
+          dynamo('save', () =>
+            lease.save(memory, until).then((control) => {
+              if (memory.pending) world.oracle.decided(memory.pending.expiresAt, this.lookedAt);
+              return control;
+            }),
+          ),
         release: () => dynamo('release', () => lease.release()),
       };
 
@@ -174,7 +180,7 @@ export class Invocation {
     const { world } = this;
     const { clock, faults, random } = world;
     const host = world.hosts.get(order.change.on.instanceId);
-    world.oracle.sent(order, this.lookedAt);
+    world.oracle.sent(order);
     if (!host.on || faults.strikes('command-refused'))
       return { status: 'undelivered', detail: 'InvalidInstanceId' };
 

@@ -113,6 +113,9 @@ function perform(world: World, host: Host, order: Order): Outcome {
       seats.length === world.hosts.clusters.size &&
       seats.every(({ member }) => member.started && !member.learner);
     if (joined && !world.faults.strikes('command-fails')) return DONE;
+    // It may fail only in its last phase, or do nothing and report success.
+    if (joined && world.random.chance(0.5)) host.api = 'broken';
+    if (host.temper === 'never-joins' && world.random.chance(0.5)) return DONE;
     return failed('joinCommand exited with 1');
   }
 

@@ -31,6 +31,11 @@ export class Oracle {
   /** Hosts from which we removed a voter that had started. */
   private readonly replaced = new Set<Host>();
 
+  /** Hosts from which we removed a learner. */
+  private readonly stripped = new Set<Host>();
+  /** When the look behind each order began, by the order's expiry. */
+  private readonly decisions = new Map<number, number>();
+
   constructor(private readonly world: World) {
     this.history = new History(world);
   }
@@ -57,7 +62,12 @@ export class Oracle {
     }
   }
 
-  sent(order: Order, lookedAt: number): void {
+  decided(expiresAt: number, lookedAt: number): void {
+    if (!this.decisions.has(expiresAt)) this.decisions.set(expiresAt, lookedAt);
+  }
+
+  sent(order: Order): void {
+    const lookedAt = this.decisions.get(order.expiresAt) ?? this.world.clock.now();
     const { hosts, clock, table } = this.world;
     if (this.flights.has(order.expiresAt)) return;
     const { change } = order;
@@ -135,6 +145,7 @@ export class Oracle {
       : [];
     if (member && !host) broken.push(['Only ours', 'it belongs to another cluster']);
     return () => {
+      if (host && member.learner) this.stripped.add(host);
       if (host && this.history.stayedHealthy(member, order.expiresAt - 2 * MINUTE)) this.replaced.add(host);
       for (const [promise, how] of broken)
         this.violated(promise, `${host ? nameOf(host) : id}'s member was removed, but ${how}`);
@@ -230,7 +241,10 @@ export class Oracle {
       const others = etcd.voters.filter((voter) => voter !== member);
       const strong = others.filter((voter) => this.counts(voter, since)).length;
       if (!keep) {
-        if (member) yield ['Order', 'its member is still there'];
+        // A learner that comes back after its removal goes with its node. So does a member whose address we never had.
+        const unmappable = !host.on && world.table.memory.instances[nameOf(host)]?.address === undefined;
+        const returned = this.stripped.has(host) && !this.history.stayedHealthy(member!, since);
+        if (member && !unmappable && !returned) yield ['Order', 'its member is still there'];
         const mayHaveWaited =
           world.clock.now() - host.instance.stateSince >= 5 * MINUTE || this.shortFor(5 * MINUTE);
         if (this.replaced.has(host) && host.on && strong < history.leastWanted(since) && !mayHaveWaited) {
@@ -260,15 +274,23 @@ export class Oracle {
     }
     if (host.instance.state.startsWith('Warmed:')) return;
     for (const etcd of world.hosts.clusters.values()) {
-      const isNew = etcd.members.every(({ addedAt }) => addedAt >= since);
+      // A cluster that has never answered us cannot be told from none.
+      const neverSeen =
+        Object.keys(world.table.memory.clusters).length === 0 && world.setup.groups[0]!.desired === 0;
+      const isNew = neverSeen || etcd.members.every(({ addedAt }) => addedAt >= since);
       const votes = etcd.voters.some(
         (voter) => world.hosts.owners.get(voter) === host && history.wasHealthy(voter, since),
       );
-      const isVacating = (voter: ModelMember) => history.stayedLeaving(world.hosts.owners.get(voter)!, since);
+      const { desired } = world.autoScaling.group(host.instance.group);
+      const owners = etcd.voters.map((voter) => world.hosts.owners.get(voter)!);
+      const occupants = owners.filter((owner) => !history.stayedLeaving(owner, since));
+      const neighbours = occupants.filter(({ instance }) => instance.group === host.instance.group);
+      const resized = history.leastWanted(since) < history.leastWanted(world.clock.now());
       const full =
-        world.config.identity === 'keep'
-          ? !etcd.voters.some(isVacating)
-          : etcd.voters.length >= history.leastWanted(since);
+        neighbours.length >= desired ||
+        resized ||
+        neighbours.some(({ instance }) => !instance.healthy) ||
+        (world.config.identity === 'keep' && occupants.length === owners.length);
       if (!isNew && !votes && !full) yield ['Launch gate', 'it is no voter, and there is room for it'];
     }
   }

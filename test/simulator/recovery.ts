@@ -62,6 +62,7 @@ const isSoundUpgrade = (from: string, to: string): boolean =>
 function isHopeless(world: World, host: Host, oldest: string | undefined): boolean {
   const seats = [...host.seats.values()];
   const keep = world.config.identity === 'keep';
+  if (host.instance.machine === 'stopped' || host.api === 'broken') return true;
   if (
     host.temper === 'never-joins' ||
     (!keep &&

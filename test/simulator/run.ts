@@ -23,7 +23,8 @@ export async function simulate(seed: number): Promise<World> {
   }
   const cures = unleash(world);
   await clock.run(random.between(1, 7) * MINUTE, broken);
-  if (random.chance(0.01) && !world.lambdasDown) await holdUntilTheCap(world);
+  if (random.chance(world.hosts.all.size <= 2 ? 0.03 : 0.005) && !world.lambdasDown)
+    await holdUntilTheCap(world);
 
   world.say('the faults are healed');
   world.faults.rates = {};

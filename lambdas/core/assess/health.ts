@@ -56,7 +56,6 @@ function judgeSilence({ node, record, namedLeader, started }: Subject, config: C
   if (namedLeader) return unknown('does not answer, but its peers name it as leader');
   if (node?.off) return { health: 'down', detail: `is on an instance that is ${node.state ?? 'terminated'}` };
   const never = started ? '' : 'has never started, and ';
-  // safety: silence is not death
   if (record.unreachableSince === undefined) {
     return unknown(`${never}cannot be seen${node?.silence ? ` (${node.silence})` : ''}`);
   }

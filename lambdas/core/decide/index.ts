@@ -76,6 +76,15 @@ function* proposals(situation: Situation): Proposals {
   const underWay = yield* handOver(situation);
   yield* gateLaunches(situation);
   if (!underWay) yield* runJoins(situation);
+  // Staying awake for these removes their members the moment that they stop, not a schedule later.
+  for (const { id, phase, members } of nodes) {
+    if (members.length === 0 || (phase !== 'draining' && phase !== 'released')) continue;
+    yield wait(
+      'leaving-soon',
+      members[0]!.node,
+      `${id} is on its way out with its member, and we do not hold it.`,
+    );
+  }
 }
 
 const leftAMember = (node: Node): boolean => node.gone && node.members.length > 0;

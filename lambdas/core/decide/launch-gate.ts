@@ -15,8 +15,7 @@ export function* passRegardless(situation: Situation): Proposals {
       yield pass(situation, node, 'founder', 'there is no cluster yet to wait for');
     } else if (
       situation.config.identity === 'keep' &&
-      node.members.length === 0 &&
-      everyVolumeIsTaken(situation)
+      (isSurplus(situation, node) || everyVolumeIsTaken(situation, node))
     ) {
       yield pass(situation, node, 'no-place', 'it cannot take over a volume until an old instance has gone');
     }
@@ -25,17 +24,10 @@ export function* passRegardless(situation: Situation): Proposals {
 
 export function* gateLaunches(situation: Situation): Proposals {
   const { config, clusters, nodes } = situation;
-  // Auto Scaling may be waiting for the newcomer before it terminates the dead node that blocks the join.
-  const blockedByTheDead = nodes.some(
-    (node) =>
-      !node.leaving &&
-      (node.off || node.listing?.healthy === false) &&
-      node.members.some((m) => m.health === 'down'),
-  );
-  const needsAPlace = (config.order === 'remove-first' && situation.wanted > 1) || blockedByTheDead;
+  const needsAPlace = config.order === 'remove-first' && situation.wanted > 1;
 
   for (const node of nodes.filter(({ gated, leaving }) => gated && !leaving)) {
-    if (needsAPlace && isSurplus(situation, node)) {
+    if ((needsAPlace && isSurplus(situation, node)) || isBlockedByTheDead(situation, node)) {
       yield pass(situation, node, 'no-place', 'it cannot join until an old member has gone');
       continue;
     }
@@ -60,12 +52,26 @@ function gateObjection(situation: Situation, node: Node): Decision | undefined {
 }
 
 /** Under launch-before-terminate, the old instance is terminated only once this one is in service. */
-function isSurplus({ nodes, wanted }: Situation, node: Node): boolean {
-  const occupants = nodes.filter((other) => !other.leaving && other.members.some(({ learner }) => !learner));
-  return node.members.length === 0 && wanted > 0 && occupants.length >= wanted;
+function isSurplus({ nodes }: Situation, { group, members }: Node): boolean {
+  const occupants = nodes.filter(
+    (other) => other.group === group && !other.leaving && other.members.some(({ learner }) => !learner),
+  );
+  return members.length === 0 && group !== undefined && occupants.length >= Math.max(1, group.desired);
 }
 
-const everyVolumeIsTaken = ({ clusters }: Situation): boolean =>
+/** The group may be waiting for this instance before it terminates the dead one whose member blocks the join. */
+const isBlockedByTheDead = ({ nodes }: Situation, { group, members }: Node): boolean =>
+  members.length === 0 &&
+  nodes.some(
+    (other) =>
+      other.group === group &&
+      !other.leaving &&
+      other.listing?.healthy === false &&
+      other.members.some(({ health }) => health === 'down'),
+  );
+
+const everyVolumeIsTaken = ({ clusters }: Situation, newcomer: Node): boolean =>
+  newcomer.members.length === 0 &&
   clusters.every(({ members }) => members.length > 0 && members.every(({ node }) => node && !node.leaving));
 
 function isNewCluster({ memory, nodes }: Situation): boolean {

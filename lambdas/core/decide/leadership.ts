@@ -8,7 +8,7 @@ import {
   type Situation,
 } from '../situation';
 import { minorRank } from '../versions';
-import { addressOf, attempt, wait, type Decision, type Proposals } from './decision';
+import { addressOf, attempt, type Decision, type Proposals } from './decision';
 
 /** Step 1: leadership leaves a departing node at once, if there is a node that stays to take it. */
 export function* moveLeadership(situation: Situation): Proposals {
@@ -20,15 +20,8 @@ export function* moveLeadership(situation: Situation): Proposals {
 }
 
 /** For a leader whose turn has come although every other voter is leaving too. */
-export function moveLeadershipAnywhere(situation: Situation, leader: EtcdMember): Decision {
-  const targets = targetsFor(situation, leader);
-  if (targets.length > 0) return transfer(situation, leader, targets);
-  return wait(
-    'no-leader-target',
-    leader.node,
-    `${describeMember(leader)} leads, and no voter is fit to take over.`,
-  );
-}
+export const moveLeadershipAnywhere = (situation: Situation, leader: EtcdMember): Decision =>
+  transfer(situation, leader, targetsFor(situation, leader));
 
 /**
  * The oldest minor comes first, as when etcd is upgraded followers first: what an old leader sends, every

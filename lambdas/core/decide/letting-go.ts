@@ -19,7 +19,7 @@ import {
   type Decision,
   type Proposals,
 } from './decision';
-import { fullStrengthObjection, noneLaunches } from './strength';
+import { atFullStrength, fullStrengthObjection, noneLaunches } from './strength';
 
 /** The end of step 4, and step 5, for leavers to which no member maps. */
 export function* letMemberlessGo(situation: Situation): Proposals {
@@ -115,5 +115,5 @@ function finish(situation: Situation, node: Node): Decision {
   }
   // safety: the hook ends only once the replacement votes
   if (short) return short;
-  return go('handed-over', `its member is gone, and the ${situation.wanted} wanted voter(s) are healthy`);
+  return go('handed-over', `its member is gone, and ${atFullStrength(situation)}`);
 }

@@ -5,6 +5,7 @@ import { wait, type Decision } from './decision';
 import { quorumObjection } from './removal';
 import {
   absenceObjection,
+  atFullStrength,
   fullStrengthObjection,
   newcomerObjection,
   outageObjection,
@@ -91,7 +92,7 @@ function replaceReadiness(situation: Situation, member: EtcdMember): Readiness {
     // safety: the replacement is healthy behind the load balancer
     if (balancer) return { objection: balancer };
   }
-  return { ground: oneBelow ?? `the ${situation.wanted} wanted voter(s) are healthy without it` };
+  return { ground: oneBelow ?? `${atFullStrength(situation)} without it` };
 }
 
 function commonObjection(situation: Situation, member: EtcdMember): Decision | undefined {

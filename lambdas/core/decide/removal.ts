@@ -10,7 +10,7 @@ import {
   type Situation,
 } from '../situation';
 import { lowestVersion, minorOf, minorRank } from '../versions';
-import { addressOf, attempt, wait, type Decision, type Proposals } from './decision';
+import { addressOf, attempt, complete, wait, type Decision, type Proposals } from './decision';
 
 /** The one way in which a member is removed, whoever asks. */
 export function removeMember(situation: Situation, member: EtcdMember, why: string): Decision {
@@ -80,7 +80,13 @@ export function* removeDeadMembers(situation: Situation): Proposals {
     if (!node.leaving && !failedJoin) continue;
 
     const whose = node.leaving ? 'its instance is leaving' : 'its join failed';
-    if (node.gone) yield removeMember(situation, member, 'EC2 says that its instance is terminated');
+    // A node that keeps adding itself would win the race against its own hook for ever.
+    const again =
+      node.record.tidy !== undefined && !node.record.voted && node.members.every(({ learner }) => learner);
+    if (again && node.held && !node.gone) {
+      const message = `Letting ${node.id} go: it keeps adding itself as a learner, which is removed once it is gone.`;
+      yield complete(node, situation.config.hookName, 'not-a-member', message);
+    } else if (node.gone) yield removeMember(situation, member, 'EC2 says that its instance is terminated');
     else if (member.learner || !member.started)
       yield removeMember(situation, member, `${whose} before it voted`);
     else if (member.health === 'down')

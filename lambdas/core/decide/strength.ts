@@ -62,7 +62,10 @@ export function outsidersObjection(situation: Situation, member: EtcdMember): De
 export function reasonToGoOneBelow(situation: Situation): string | undefined {
   const { order, whenNoReplacement } = situation.config;
   const launched = newcomers(situation).length > 0;
-  if (order === 'remove-first' && launched) return 'order is remove-first, and a replacement has launched';
+  // Once it answers, we know whether its etcd version can join.
+  const booted = ({ answer, record }: Node) => answer ?? lasted(record.firstSeenAt, PATIENCE, situation.now);
+  if (order === 'remove-first' && newcomers(situation).some(booted))
+    return 'order is remove-first, and a replacement has launched';
   if (whenNoReplacement === 'proceed' && !launched && noneLaunches(situation)) {
     return `no replacement has launched in ${duration(PATIENCE)}, and whenNoReplacement is proceed`;
   }
@@ -190,7 +193,7 @@ export function growthProblem(cluster: Cluster): string | undefined {
 
 function settling(node: Node | undefined, voters: EtcdMember[], seconds: number): Decision {
   const fresh = voters.filter(({ settled }) => !settled).map(describeMember);
-  return wait('settling', node, `${fresh.join(' and ')} must stay healthy for ${seconds} s.`);
+  return wait('settling', node, `${fresh.join(', ')} must stay healthy for ${seconds} s.`);
 }
 
 /** Names the most telling cause of a shortfall. */
@@ -212,7 +215,7 @@ function whyShort(
 
   const expected = newcomers(situation).map(({ id }) => id);
   if (expected.length > 0)
-    return wait('awaiting-replacement', node, `${tally}: ${expected.join(' and ')} must join.`);
+    return wait('awaiting-replacement', node, `${tally}: ${expected.join(', ')} must join.`);
   const unsure = voters.find(
     (voter) => voter.node?.phase === 'draining' || (voter.node?.phase === 'waiting' && voter.node.doomed),
   );
@@ -225,3 +228,8 @@ function whyShort(
   const suspended = node.group?.suspended.includes('Launch') ? ' (the Launch process is suspended)' : '';
   return wait('no-replacement', node, `${tally}, and no replacement has launched${suspended}.`);
 }
+
+export const atFullStrength = ({ wanted }: Situation): string =>
+  wanted > 0
+    ? `the ${wanted} wanted voter(s) are healthy`
+    : 'the voters outside the managed groups are healthy';
