@@ -89,6 +89,8 @@ const instanceRecord = z.object({
   departure: departureRecord.optional(),
   /** From the moment it is chosen to go until its member is gone or the choice is undone. */
   handover: handoverRecord.optional(),
+  /** We have removed a member of its. */
+  removed: z.boolean().optional(),
   /** What is still to be done, where it can be, after a member's removal. */
   tidy: z.array(z.enum(['retire', 'delete-node'])).optional(),
   gatedSince: time.optional(),

@@ -174,8 +174,11 @@ function applyOutcome(
       // A reset that fails is not tried for ever: the next join shows whether it mattered.
       if (join && !neverRan) Object.assign(join, { state: 'clear', at: now });
       break;
-    case 'move-leader':
     case 'remove-member':
+      // A failed join's leftovers say nothing of how the node will behave when it leaves.
+      if (status === 'done' && !join) record.removed = true;
+      break;
+    case 'move-leader':
   }
 }
 

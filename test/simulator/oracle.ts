@@ -236,7 +236,10 @@ export class Oracle {
     };
 
     for (const etcd of world.hosts.clusters.values()) {
-      if (etcd.voters.every(isEnding) || (keep && history.leastWanted(since) === 0)) continue;
+      const outageBegun =
+        world.config.acceptOutage &&
+        this.membersOn(host, since).some((own) => !history.stayedHealthy(own, since));
+      if (outageBegun || etcd.voters.every(isEnding) || (keep && history.leastWanted(since) === 0)) continue;
       const member = this.membersOn(host, since).find((candidate) => etcd.members.includes(candidate));
       const others = etcd.voters.filter((voter) => voter !== member);
       const strong = others.filter((voter) => this.counts(voter, since)).length;
@@ -327,6 +330,7 @@ export class Oracle {
   private wasUnseen(host: Host): boolean {
     return (
       this.world.firewalled ||
+      this.world.counts.has('fault ssm-down') ||
       !host.agent ||
       this.world.counts.has('fault report-garbled') ||
       this.world.counts.has('fault ec2-omits')

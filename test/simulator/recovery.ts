@@ -157,7 +157,10 @@ function lastingHold(world: World, instances: Instance[], wanted: number): strin
   const [main] = world.hosts.clusters.values();
   const { config } = world;
   const codes: string[] = [];
-  if (!main) return ['cluster-unseen'];
+  const everOurs = [...world.hosts.owners.values()].some(
+    ({ instance, on }) => on && world.manages(instance.group),
+  );
+  if (!main || (!everOurs && !world.table.memory.clusters.main)) return ['cluster-unseen'];
   if (wanted === 0 && config.identity === 'replace') codes.push('only-copy', 'last-member');
   if (config.identity === 'keep' && main.voters.length < 3 && !config.acceptOutage)
     codes.push('outage-unavoidable');

@@ -94,7 +94,13 @@ function trackDeparture(context: Context, id: string, phase: Phase, hook?: 'open
   if (!isLeaving(phase)) {
     // The same instance is back, from the warm pool or with a new root volume.
     if (record.departure && (phase === 'launching' || phase === 'gated' || phase === 'in-service')) {
-      Object.assign(record, { departure: undefined, voted: undefined, join: undefined, tidy: undefined });
+      Object.assign(record, {
+        departure: undefined,
+        voted: undefined,
+        removed: undefined,
+        join: undefined,
+        tidy: undefined,
+      });
       record.firstSeenAt = now;
     }
     return;

@@ -46,6 +46,11 @@ function adopt(
   if (clusterId !== undefined && !cluster.foreign.some((entry) => entry.clusterId === clusterId)) {
     return refuse(`No node answers for ${name} with the new id ${clusterId}.`);
   }
+  if (clusterId === cluster.id && cluster.quorum) {
+    return refuse(
+      `The pinned cluster has quorum and the same id, so the two could not be told apart. Stop one first.`,
+    );
+  }
   const message = `${by} changed the pinned id of ${name} from ${cluster.id ?? 'none'} to ${clusterId ?? 'none'}.`;
   return note({ note: 'adopt', cluster: name, clusterId }, undefined, message);
 }
