@@ -161,7 +161,7 @@ export class EtcdModel {
       if (rest.filter(({ started }) => started).length < quorumOf(rest.length)) {
         return 're-configuration failed due to not enough started members';
       }
-      const active = member === via || (replicates(via) && this.isActive(member));
+      const active = member === via || (replicates(via) && this.isActive(via, member));
       if (active && this.connectedTo(via).length - 1 < quorumOf(rest.length)) return 'unhealthy cluster';
     }
     const { leader } = this;
@@ -179,18 +179,17 @@ export class EtcdModel {
     this.members = this.members.filter((other) => other !== member);
   }
 
-  /** A frozen peer keeps its connections until they time out. */
-  private isActive(member: ModelMember): boolean {
-    return (
-      replicates(member) || (member.condition === 'frozen' && this.now() - member.changedAt < CONNECTED_FOR)
-    );
+  /** 3.4 drops a frozen peer's connections after five seconds. 3.5.16 still counted them after fifty. */
+  private isActive(via: ModelMember, member: ModelMember): boolean {
+    if (member.condition !== 'frozen') return replicates(member);
+    return !via.version.startsWith('3.4.') || this.now() - member.changedAt < CONNECTED_FOR;
   }
 
   private connectedTo(via: ModelMember): ModelMember[] {
     const long = (member: ModelMember) =>
       !replicates(member) || this.now() - member.changedAt >= CONNECTED_FOR;
     return this.voters.filter(
-      (voter) => voter === via || (replicates(via) && long(via) && this.isActive(voter) && long(voter)),
+      (voter) => voter === via || (replicates(via) && long(via) && this.isActive(via, voter) && long(voter)),
     );
   }
 

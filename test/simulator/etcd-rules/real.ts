@@ -10,7 +10,7 @@ import { Processes, terminate, type Daemon } from '../../../lab/nodes/processes'
 import { retry } from '../../../lab/nodes/wait';
 import { versionOf } from '../../../lab/programs';
 import type { Subject } from './subject';
-import type { Call } from './table';
+import { dropsFrozenPeers, type Call } from './table';
 
 /** etcd's own `HealthInterval`, with a margin. It is a rule under test, and nothing shows when it has passed. */
 const CONNECTED_FOR = 5300;
@@ -29,6 +29,7 @@ interface Node {
   learner: boolean;
   daemon?: Daemon;
   running: boolean;
+  frozen?: boolean;
 }
 
 function ensure(condition: boolean, otherwise: string): void {
@@ -40,7 +41,8 @@ export class RealCluster implements Subject {
   private readonly scratch = mkdtempSync(join(tmpdir(), 'etcd-rules-'));
   private readonly processes = new Processes(this.scratch);
   private readonly nodes = new Map<string, Node>();
-  private connectedAt = 0;
+  /** When a connection was last made, or fell silent. */
+  private changedAt = 0;
 
   private constructor(
     private readonly binary: string,
@@ -70,9 +72,12 @@ export class RealCluster implements Subject {
     if (event === 'start') this.launch(node, this.members(), 'existing');
     else if (event === 'crash') await terminate(node.daemon!, 0);
     else node.daemon!.signal(event === 'freeze' ? 'SIGSTOP' : 'SIGCONT');
+    node.frozen = event === 'freeze';
+    // Longer than its connections take to time out, where they do.
+    if (node.frozen) this.changedAt = Date.now() + ELECTION_TIMEOUT;
     if (!node.running) return;
     await this.connected();
-    this.connectedAt = Date.now();
+    this.changedAt = Date.now();
     await this.agreed();
   }
 
@@ -109,7 +114,7 @@ export class RealCluster implements Subject {
       node.id = (await retry(`${node.name} to start`, PATIENCE, () => this.status(node))).header.member_id;
     }
     await this.connected();
-    this.connectedAt = founders.length > 1 ? Date.now() : 0;
+    this.changedAt = founders.length > 1 ? Date.now() : 0;
     await retry('A to lead', PATIENCE, async () => {
       const { leader } = await this.status(founders[0]!);
       const { client } = founders.find(({ id }) => id === leader)!;
@@ -120,7 +125,7 @@ export class RealCluster implements Subject {
 
   private async settle(): Promise<void> {
     await this.connected();
-    await sleep(Math.max(0, this.connectedAt + CONNECTED_FOR - Date.now()));
+    await sleep(Math.max(0, this.changedAt + CONNECTED_FOR - Date.now()));
     const voters = this.members().filter(({ learner }) => !learner);
     const running = voters.filter((voter) => voter.running);
     await retry('a leader to be elected, or to step down', PATIENCE, async () => {
@@ -143,6 +148,7 @@ export class RealCluster implements Subject {
         });
         const metrics = await response.text();
         for (const peer of this.members().filter((other) => other !== node)) {
+          if (peer.frozen && !dropsFrozenPeers(this.version)) continue;
           const active = metrics.match(
             `\netcd_network_active_peers{.*Remote="${BigInt(peer.id!).toString(16)}"} 1`,
           );

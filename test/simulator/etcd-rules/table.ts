@@ -23,6 +23,7 @@ const TRANSFER_TIMEOUT = 'request timed out, leader transfer took too long';
 const NOT_IN_SYNC = 'can only promote a learner member which is in sync with leader';
 const LEARNER = 'rpc not supported for learner';
 
+export const dropsFrozenPeers = (version: string): boolean => version.startsWith('3.4.');
 const lenient = (version: string) => /^3\.(5\.[3-9]\d|[6-9])/.test(version);
 
 export const SCENES: Scene[] = [
@@ -121,20 +122,24 @@ export const SCENES: Scene[] = [
     ],
   },
   {
-    name: 'a frozen voter is as good as dead once its connections time out',
+    name: 'a long frozen voter passes the strict check from 3.5 on, so etcd lets quorum go',
     voters: 'ABC',
     steps: [
       'freeze C',
       'settle',
-      ['A add-learner D', 'unhealthy cluster'],
-      ['A remove B', 'unhealthy cluster'],
-      ['A move-leader C', TRANSFER_TIMEOUT],
+      ['A add-learner D', (version) => (dropsFrozenPeers(version) ? 'unhealthy cluster' : 'ok')],
+      ['A remove B', (version) => (dropsFrozenPeers(version) ? 'unhealthy cluster' : 'ok')],
       'settle',
-      ['A remove C', 'ok'],
+      ['A read', (version) => (dropsFrozenPeers(version) ? 'ok' : 'no quorum')],
     ],
   },
   {
-    name: 'a voter that has just frozen still passes the strict check, so etcd lets quorum go',
+    name: 'a frozen voter takes no leadership, and can be removed',
+    voters: 'ABC',
+    steps: ['freeze C', 'settle', ['A move-leader C', TRANSFER_TIMEOUT], 'settle', ['A remove C', 'ok']],
+  },
+  {
+    name: 'a voter that has just frozen passes the strict check on every version',
     voters: 'ABC',
     steps: [
       'freeze C',

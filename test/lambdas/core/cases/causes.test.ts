@@ -17,11 +17,13 @@ async function expectReplaced(s: Story, ids: string): Promise<void> {
 }
 
 describe.each(ORDERS)('%s', (order) => {
+  // Under remove-first, a join that we run waits for the old member's place.
+  const joining = order === 'remove-first' && { joinCommand: 'join', commandSeconds: 30 };
   for (const size of [3, 5, 7]) {
     for (const groups of [[{ name: 'cp', desired: size }], groupsOfOne(size)]) {
       story(
         `a refresh replaces ${size} members in ${groups.length} group(s), one at a time`,
-        { config: { order, settleSeconds: 5 }, groups },
+        { config: { order, settleSeconds: 5, ...joining }, groups },
         async (s) => {
           let fewest = size;
           s.onCall = () => (fewest = Math.min(fewest, s.etcd().voters.length));

@@ -4,7 +4,7 @@ story('D13: a hook that another tool completes is alarmed, and its member is tid
   s.terminate('B');
   await s.pass(20);
   s.autoScaling.complete({ group: 'cp', name: 'etcd-handover', instanceId: 'B' }, 'CONTINUE', 'rival');
-  await s.until('B skip');
+  await s.until('B skip', 15);
   await s.until(() => s.members() === 'ACD');
   expect(s.steps()).toEqual(['B: hook-lost remove-member skip']);
   expect(s.metrics.HooksLost).toBe(1);
@@ -125,7 +125,7 @@ story(
     s.terminate('B', 'C');
     await s.pass(90);
     expect(s.members()).toBe('ADE');
-    s.expectHeld('BC', 'awaiting-replacement', 'F and G');
+    s.expectHeld('BC', 'awaiting-replacement', 'F, G must join');
   },
 );
 

@@ -78,7 +78,7 @@ story('keep: a member that its peers name as leader is not down, whatever EC2 sa
 story('a member behind a TLS error on its own node is unknown, not down', {}, async (s) => {
   s.expiredCertificates.add(s.host('B'));
   // As its peers see it: its client port takes no connections from outside.
-  s.etcdOf('B', 'frozen');
+  s.etcdOf('B', 'crashed');
   s.terminate('B');
   await s.pass(5 * MINUTE);
   expect(s.steps()).toEqual([]);

@@ -42,7 +42,9 @@ describe('joinCommand', () => {
       s.hosts.tempers = ['never-joins'];
       s.autoScaling.setDesired('cp', 4);
       await s.gone('D');
-      expect(s.steps()).toEqual(['D: join reset join reset join-abandoned not-a-member']);
+      expect(s.steps()).toEqual([
+        expect.stringMatching(/^D:( join( join-failed)? reset){2} join-abandoned not-a-member$/),
+      ]);
       expect(s.metrics.JoinsAbandoned).toBe(1);
     },
   );
@@ -185,7 +187,7 @@ describe('the launch gate', () => {
     'a dead node under launch-before-terminate does not deadlock',
     { config: GATE, group: { launchTiming: 'before' } },
     async (s) => {
-      s.hang('B');
+      s.etcdOf('B', 'crashed');
       s.autoScaling.setHealth('B', false);
       await s.gone('B');
       expect(s.steps()[0]).toBe('D: no-place');

@@ -134,3 +134,16 @@ describe('beforeRemoveCommand', () => {
     expect(s.steps()).toEqual(['B: remove-member retire handed-over']);
   });
 });
+
+story(
+  'J4: remove-first waits for the replacement to boot, since only then is its version known',
+  { config: { order: 'remove-first' } },
+  async (s) => {
+    s.hosts.version = '3.4.23';
+    s.hosts.tempers = ['never-joins'];
+    s.terminate('B');
+    await s.pass(6 * MINUTE);
+    expect(s.steps()).toEqual([]);
+    s.expectHeld('B', 'version-mismatch', '3.4.23', '3.5.16');
+  },
+);
