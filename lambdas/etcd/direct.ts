@@ -61,9 +61,10 @@ export function directAdmin({ config, clock }: { config: Config; clock: Clock })
     }
     const late = clock.now() - expiresAt;
     if (late >= 0) {
-      // Nothing records a copy that an earlier Lambda sent, so only time can rule one out.
+      // Nothing records a copy that an earlier Lambda sent, so it is never certain that none ran,
+      // and only time shows that none still runs.
       const status = late < runSeconds(change.verb, config) * 1000 ? 'unknown' : 'failed';
-      return { status, detail: `refused: the order expired ${Math.floor(late / 1000)} s ago` };
+      return { status, detail: `the order expired ${Math.floor(late / 1000)} s ago` };
     }
     return changeMember(cluster, change, credentials);
   }

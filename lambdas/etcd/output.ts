@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { CLOCK_SKEW_SECONDS, type Change, type Outcome } from '../core/change';
 import type { Config } from '../core/config';
-import type { ClusterReport, NoAnswer, NodeAddress, NodeReport, Probe } from '../core/model';
+import type { ApiState, ClusterReport, NoAnswer, NodeAddress, NodeReport, Probe } from '../core/model';
 import { expiryOf } from './certificate';
 import type { Frame } from './frame';
 import { alarmsReply, membersReply, statusReply } from './messages';
@@ -12,6 +12,7 @@ import { outcomeOfError } from './refusals';
 const UNREACHABLE = ['7', '28'];
 /** curl's exit codes that come before any request is sent: no usable curl, no connection, no TLS session. */
 const NEVER_SENT = ['1', '2', '4', '7', '35', '51', '58', '60', '77', '126', '127'];
+const NODE_RESULTS = ['done', 'failed', 'refused', 'undelivered'] as const;
 
 export interface Look {
   config: Config;
@@ -29,19 +30,24 @@ export function readReport(frame: Frame, node: NodeAddress, look: Look): NodeRep
   const endpointAddresses = [...new Set(frame.all('endpoint'))];
   const expiries = frame.all('certificate').flatMap((text) => expiryOf(Buffer.from(text, 'base64')) ?? []);
   const installedVersion = /^v?(\d+\.\d+\.\d+)/.exec(frame.last('installed') ?? '')?.[1];
-  const ready = frame.last('api') === '200' ? 'ready' : 'not-ready';
   return {
     answered: true,
     instanceId,
     clusters: Object.fromEntries(
       look.config.clusters.map(({ name }) => [name, readCluster(frame, name, peers)]),
     ),
-    api: look.config.apiServer.kind === 'none' ? 'none' : ready,
+    api: look.config.apiServer.kind === 'none' ? 'none' : apiState(frame.last('api')),
     ...(endpointAddresses.length > 0 && { endpointAddresses }),
     ...(installedVersion && { installedVersion }),
     ...(frame.all('missing').length > 0 && { fittingPresets: frame.all('fits') }),
     ...(expiries.length > 0 && { certificateExpiresAt: Math.min(...expiries) }),
   };
+}
+
+/** Only the server's own word or its closed port shows that it is not ready. A 502 would be a proxy's. */
+function apiState(answer = ''): ApiState {
+  if (answer === '200') return 'ready';
+  return ['refused', '500', '503'].includes(answer) ? 'not-ready' : 'unknown';
 }
 
 /** A node judges by its own clock whether a change is late, so one with a wrong clock cannot be relied on. */
@@ -102,9 +108,8 @@ function readProbe(frame: Frame, cluster: string, target: string): Probe {
 export function readOutcome(frame: Frame, change: Change): Outcome | undefined {
   const result = frame.coded('result');
   if (result?.code === 'running') return undefined;
-  if (result?.code === 'done' || result?.code === 'failed' || result?.code === 'undelivered') {
-    return { status: result.code, detail: result.text };
-  }
+  const status = NODE_RESULTS.find((name) => name === result?.code);
+  if (result && status) return { status, detail: result.text };
   if (result || !('member' in change)) return { status: 'unknown', detail: result?.text ?? 'no result' };
 
   const target = change.through && change.through !== change.on.address ? change.through : 'local';

@@ -21,7 +21,7 @@ run() {
 
 main() (
   # A full disk is when a look at etcd matters most.
-  WORK=$(mktemp -d /dev/shm/etcd-handover.XXXXXX 2>/dev/null || mktemp -d) || exit
+  WORK=$(mktemp -d "${TMPDIR:-/dev/shm}/etcd-handover.XXXXXX" 2>/dev/null || mktemp -d /tmp/etcd-handover.XXXXXX) || exit
   trap 'rm -rf "$WORK"' EXIT
   trap 'exit 1' HUP INT TERM
   IFS=,

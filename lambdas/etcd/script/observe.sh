@@ -78,18 +78,27 @@ served_read() {
 observe_api() {
   if [ "$API_KIND" = none ]; then return; fi
   own_host "$API_LISTEN"
+  # Without its etcd a server spends 2 s on each of two checks of it. One tells as much.
+  readyz='/readyz?exclude=etcd-readiness'
   case $API_READY_VIA in
     kubectl)
       # The kubeconfig may name a load balancer, and the question is about this node.
       DEADLINE=$(($(date +%s) + PROBE_SECONDS + 2))
-      if kube --server "https://$HOST:$API_READY_PORT" --tls-server-name kubernetes get --raw /readyz; then
-        echo 'api 200'
+      if kube --server "https://$HOST:$API_READY_PORT" --tls-server-name kubernetes get --raw "$readyz"; then
+        code=200
       else
-        echo 'api 000'
+        case $(cat "$WORK/err") in
+          *'Error from server (InternalError)'*) code=500 ;;
+          *'Error from server (ServiceUnavailable)'*) code=503 ;;
+          *) code=000 ;;
+        esac
       fi
       ;;
-    *) echo "api $(ask_api "$API_READY_VIA://$HOST:$API_READY_PORT/readyz")" ;;
+    *) code=$(ask_api "$API_READY_VIA://$HOST:$API_READY_PORT$readyz" 3) ;;
   esac
+  # A sidecar or a kubectl that fails says nothing about the API server itself.
+  if [ "$code" != 200 ] && api_stopped 1; then code=refused; fi
+  echo "api $code"
 }
 
 observe_endpoint() {

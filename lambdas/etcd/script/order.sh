@@ -13,7 +13,7 @@ finish() {
 refuse_if_late() {
   now=$(date +%s)
   if [ "$now" -lt $((EXPIRES_AT / 1000)) ]; then return; fi
-  finish failed "refused: the order expired $((now - EXPIRES_AT / 1000)) s ago by this node's clock"
+  finish refused "the order expired $((now - EXPIRES_AT / 1000)) s ago by this node's clock"
 }
 
 # Sets LEFT to the seconds that the verb may still take, and fails when there are none.

@@ -1,15 +1,16 @@
 # shellcheck shell=sh
 # Stopping and starting the API server, and keeping a removed etcd down.
 
-# Prints the HTTP status. The certificate is not checked: no credential is sent, and only to this node.
+# ask_api URL SECONDS: prints the HTTP status.
+# The certificate is not checked: no credential is sent, and only to this node.
 ask_api() {
-  curl -q -sk --noproxy '*' --max-time 3 -o /dev/null -w '%{http_code}' "$1"
+  curl -q -sk --noproxy '*' --max-time "$2" -o /dev/null -w '%{http_code}' "$1"
 }
 
-# Only a refused connection counts. A server that is merely slow has not stopped.
+# api_stopped SECONDS: only a refused connection counts. A server that is merely slow has not stopped.
 api_stopped() {
   own_host "$API_LISTEN"
-  ask_api "https://$HOST:$API_PORT/readyz" >/dev/null
+  ask_api "https://$HOST:$API_PORT/readyz" "$1" >/dev/null
   [ $? -eq 7 ]
 }
 
@@ -25,13 +26,13 @@ stop_api() {
     with-etcd) finish failed "the API server shares etcd's process, and stops only when the member is retired" ;;
     unit) bounded systemctl stop -- "$API_UNIT" || finish failed "$PROBLEM" ;;
     static-pod)
-      if [ ! -e "$API_MANIFEST" ] && [ ! -e "$STATE/parked/${API_MANIFEST##*/}" ] && ! api_stopped; then
+      if [ ! -e "$API_MANIFEST" ] && [ ! -e "$STATE/parked/${API_MANIFEST##*/}" ] && ! api_stopped 3; then
         finish failed "port $API_PORT is open, but there is no manifest at $API_MANIFEST; set apiServer.manifest"
       fi
       park "$API_MANIFEST" || finish failed "$PROBLEM"
       ;;
   esac
-  until api_stopped; do
+  until api_stopped 3; do
     if ! time_left || [ "$LEFT" -le 3 ]; then
       finish failed "the API server was told to stop, but port $API_PORT is still open; is the kubelet running?"
     fi

@@ -146,3 +146,17 @@ test('D8: stops a real API server, fails what needs it, and undoes it all straig
   expect(await node.apply({ verb: 'uncordon' })).toMatchObject({ status: 'done' });
   expect([await cordoned(), (await node.observe()).api]).toEqual([false, 'ready']);
 }, 180_000);
+
+test('an API server that has lost its etcd is not ready, to curl and to kubectl', async () => {
+  const apiServer = { ...cluster.nodes.productConfig.apiServer, readyVia: 'kubectl' };
+  const node = await start({ apiServer });
+  // The lab's certificates carry the node's address, and not the name that clusters' certificates do.
+  node.fake('kubectl', `exec '${binary}' "$@" --tls-server-name ${host.address}`);
+  expect((await node.observe()).api).toBe('ready');
+  cluster.nodes.signalEtcd(host.instanceId, 'SIGKILL');
+  for (const each of [node, await start()]) {
+    await retry('not-ready', { seconds: 25 }, async () =>
+      expect((await each.observe()).api).toBe('not-ready'),
+    );
+  }
+});

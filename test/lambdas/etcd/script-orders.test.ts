@@ -19,7 +19,7 @@ describe.each(SHELLS)('under %s', (shell) => {
   test('D12: refuses a command that comes ten minutes late', async () => {
     const node = await start(COUNT);
     expect(await node.send(join(node, -600))).toEqual({
-      status: 'failed',
+      status: 'refused',
       detail: expect.stringMatching(/the order expired 60\d s ago/),
     });
     expect(runs(node)).toBe(0);
@@ -121,7 +121,7 @@ test('D12: a refusal binds later copies, even if the clock is set back', async (
   write(node.path('skew'), '600');
   const first = await node.send(sent);
   write(node.path('skew'), '0');
-  expect([first.status, await node.send(sent), runs(node)]).toEqual(['failed', first, 0]);
+  expect([first.status, await node.send(sent), runs(node)]).toEqual(['refused', first, 0]);
 });
 
 test('D12: a late stop-api or retire moves no manifest', async () => {
@@ -131,7 +131,7 @@ test('D12: a late stop-api or retire moves no manifest', async () => {
   });
   write(node.path('api.yaml'), '');
   for (const verb of ['stop-api', 'retire']) {
-    expect((await node.send(order({ verb, on: node.on }, -5))).status).toBe('failed');
+    expect((await node.send(order({ verb, on: node.on }, -5))).status).toBe('refused');
   }
   expect(existsSync(node.path('api.yaml'))).toBe(true);
 });
@@ -149,7 +149,7 @@ test.each([[{ verb: 'remove-member', cluster: 'main', member: 'a' }], [{ verb: '
     );
     write(node.path('readings'), '\n');
     expect(await node.apply(change)).toEqual({
-      status: 'failed',
+      status: 'refused',
       detail: expect.stringContaining('expired'),
     });
     expect([server.calls, runs(node)]).toEqual([[], 0]);

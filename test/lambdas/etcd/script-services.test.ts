@@ -18,7 +18,7 @@ beforeEach(async () => {
   [readyz, asked] = [200, 0];
   api = createServer(tls, (request, response) => {
     asked++;
-    response.writeHead(request.url === '/readyz' ? readyz : 404).end();
+    response.writeHead(request.url.split('?')[0] === '/readyz' ? readyz : 404).end();
   });
   port = await listen(api);
 });
@@ -89,10 +89,26 @@ test('start-api keeps a manifest that was written anew meanwhile', async () => {
   expect(readFileSync(node.path(MANIFEST), 'utf8')).toBe('newer');
 });
 
-test('a server that fails /readyz is not ready', async () => {
-  readyz = 500;
-  expect((await (await staticPodNode('dash')).observe()).api).toBe('not-ready');
+test.each([
+  [500, 'not-ready'],
+  [401, 'unknown'],
+  [403, 'unknown'],
+  [502, 'unknown'],
+])('a server whose /readyz gives %d is %s', async (status, state) => {
+  readyz = status;
+  expect((await (await staticPodNode('dash')).observe()).api).toBe(state);
 });
+
+test.each(['http', 'kubectl'])(
+  'when asking by %s fails, only a closed port shows not-ready',
+  async (readyVia) => {
+    const node = await scriptNode({ clusters, apiServer: { port, readyVia, readyPort: await freePort() } });
+    node.fake('kubectl', 'echo "The connection to the server was refused" >&2; exit 1');
+    expect((await node.observe()).api).toBe('unknown');
+    api.close();
+    expect((await node.observe()).api).toBe('not-ready');
+  },
+);
 
 test('without an API server there is nothing to ask, stop or start', async () => {
   const node = await scriptNode({ clusters, apiServer: { kind: 'none', port } });

@@ -199,7 +199,7 @@ describe('apply', () => {
   test('D20: a command that SSM holds past its expiry does nothing', async () => {
     once({ lateMilliseconds: 2000 });
     expect([await admin.apply(join(1.5)), runs()]).toEqual([
-      { status: 'failed', detail: expect.stringContaining('expired') },
+      { status: 'refused', detail: expect.stringContaining('expired') },
       0,
     ]);
   });

@@ -168,7 +168,8 @@ export function conformance(transport, etcdVersion?) {
 
   test('D12: refuses a late removal', async () => {
     expect(await settle(order(change('remove-member', 0, ids[3]), -600))).toEqual({
-      status: 'failed',
+      // Only a node's own record can show that no copy ever ran.
+      status: transport === 'ssm' ? 'refused' : 'failed',
       detail: expect.stringContaining('expired'),
     });
     expect(await members()).toHaveLength(4);
