@@ -27,7 +27,8 @@ export const clusterFindings = (situation: Situation): Finding[] => [
 function* nodeFindings({ now, config, clusters }: Situation, node: Node): Iterable<Finding> {
   const { id, record, answer } = node;
   if (node.listing?.lifecycleState === 'Terminating:Retained') {
-    const fix = 'Once the cluster is whole without it, terminate it through Auto Scaling.';
+    const fix =
+      'Once the cluster is whole without it, run `etcd-handover remove-member` on its member, and terminate it.';
     yield { code: 'instance-retained', message: `${id} was retained when its hook ended.`, fix };
   }
   if (node.state !== 'running' || !isStaying(node)) return;

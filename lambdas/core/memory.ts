@@ -12,6 +12,8 @@ const memberRecord = z.object({
   name: z.string(),
   peerUrls: z.array(z.string()),
   learner: z.boolean(),
+  /** When it was first in a list. */
+  seenAt: time.optional(),
   instanceId: z.string().optional(),
   version: z.string().optional(),
   healthySince: time.optional(),

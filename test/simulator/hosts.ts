@@ -5,6 +5,7 @@ import type { World } from './world';
 
 /** How long a removed k3s server takes to restart and ask to join again. */
 const REJOIN_AFTER = 20_000;
+const BOOTSTRAP_TAKES = 40_000;
 
 const minor = (version: string) => Number(version.split('.')[1]);
 
@@ -38,7 +39,8 @@ export class Hosts {
 
   powerOn(instance: Instance, how: 'launch' | 'start' | 'new-root'): void {
     const { clock, setup, random } = this.world;
-    const bootsAt = clock.now() + random.between(...setup.bootSeconds) * 1000;
+    const bootsAt =
+      clock.now() + (random.between(...setup.bootSeconds) + (how === 'new-root' ? 60 : 0)) * 1000;
     const old = this.all.get(instance.id);
     if (old && (how === 'start' || this.world.config.identity === 'keep')) {
       Object.assign(old, { on: true, bootsAt }, how === 'new-root' && { api: 'running', orders: new Map() });
@@ -107,7 +109,7 @@ export class Hosts {
       if (!host.on || clock.now() < host.bootsAt || host.temper === 'never-joins') continue;
       if (instance.state.startsWith('Warmed:')) continue;
       if (config.identity === 'keep') this.attachVolume(host);
-      else if (this.clusters.size === 0) this.found([Object.assign(host, { temper: 'joins' })]);
+      else if (this.clusters.size === 0) this.bootstrap(host);
       else if (host.temper === 'own-cluster') this.startOwnCluster(host);
       else if (
         !config.joinCommand ||
@@ -117,6 +119,12 @@ export class Hosts {
         for (const [name, etcd] of this.clusters) this.joinStep(host, name, etcd);
       }
     }
+  }
+
+  /** The first node's user data starts the cluster, some time after its agent is up. */
+  private bootstrap(host: Host): void {
+    if (this.world.clock.now() >= host.bootsAt + BOOTSTRAP_TAKES)
+      this.found([Object.assign(host, { temper: 'joins' })]);
   }
 
   private attachVolume(host: Host): void {

@@ -202,7 +202,7 @@ export class Oracle {
     const strong = others.filter((voter) => this.counts(voter, since));
     if (strong.length < majority(others.length))
       yield ['Quorum', `only ${strong.length} of ${others.length} remain healthy`];
-    if (this.isNearCap(host)) return;
+    if (asked || this.isNearCap(host)) return;
 
     const wanted = history.leastWanted(since);
     const managed = strong.filter((voter) =>
@@ -236,6 +236,9 @@ export class Oracle {
     };
 
     for (const etcd of world.hosts.clusters.values()) {
+      // In a group that is being deleted, what casts no vote is no loss.
+      const voting = this.membersOn(host, since).some((own) => !own.learner && host.on);
+      if (group.deleting && !voting) continue;
       const outageBegun =
         world.config.acceptOutage &&
         this.membersOn(host, since).some((own) => !history.stayedHealthy(own, since));
@@ -292,7 +295,7 @@ export class Oracle {
       const full =
         neighbours.length >= desired ||
         resized ||
-        neighbours.some(({ instance }) => !instance.healthy) ||
+        etcd.members.some((member) => !world.hosts.owners.get(member)!.instance.healthy) ||
         (world.config.identity === 'keep' && occupants.length === owners.length);
       if (!isNew && !votes && !full) yield ['Launch gate', 'it is no voter, and there is room for it'];
     }

@@ -28,7 +28,14 @@ export function followRunbook(world: World): void {
       const hopeless = !isLeaving(instance) && clock.now() > host.bootsAt && isHopeless(world, host, oldest);
       if (hopeless || instance.state === 'Terminating:Retained') {
         // A retained member goes only once the cluster can spare it.
-        if (!hopeless && host.on && !canSpare(world, host)) continue;
+        const seated = [...host.seats].filter(
+          ([, { member }]) => !member.removed && hosts.owners.has(member),
+        );
+        if (!hopeless && host.on && seated.length > 0 && !canSpare(world, host)) {
+          for (const [cluster, { member }] of seated)
+            world.request({ kind: 'remove-member', cluster, member: member.id });
+          continue;
+        }
         world.say(`the operator terminates ${instance.id}`);
         autoScaling.terminateInGroup(instance.id);
       }
@@ -91,7 +98,11 @@ function isHopeless(world: World, host: Host, oldest: string | undefined): boole
 function canSpare(world: World, host: Host): boolean {
   return [...host.seats.values()].every(({ etcd, member }) => {
     const others = etcd.voters.filter((voter) => voter !== member && voter.condition === 'up');
-    return member.removed || others.length > etcd.voters.length / 2;
+    return (
+      (world.config.identity === 'keep' && etcd.voters.length === 1) ||
+      member.removed ||
+      others.length > etcd.voters.length / 2
+    );
   });
 }
 
@@ -124,7 +135,7 @@ export function ending(world: World): string | undefined {
   if (
     clusters.some(({ voters }) => voters.length === 1 && voters[0]!.version === '3.4.3') &&
     config.identity === 'replace' &&
-    instances.some(({ state }) => instances.length > 1 || state !== 'InService')
+    instances.some(({ state }) => world.hosts.running().length > 1 || state !== 'InService')
   )
     return 'etcd-cannot-grow';
 
@@ -160,7 +171,12 @@ function lastingHold(world: World, instances: Instance[], wanted: number): strin
   const everOurs = [...world.hosts.owners.values()].some(
     ({ instance, on }) => on && world.manages(instance.group),
   );
-  if (!main || (!everOurs && !world.table.memory.clusters.main)) return ['cluster-unseen'];
+  if (
+    !main ||
+    (!everOurs && !world.table.memory.clusters.main) ||
+    instances.every(({ machine }) => machine !== 'running')
+  )
+    return ['cluster-unseen'];
   if (wanted === 0 && config.identity === 'replace') codes.push('only-copy', 'last-member');
   if (config.identity === 'keep' && main.voters.length < 3 && !config.acceptOutage)
     codes.push('outage-unavoidable');

@@ -1,6 +1,6 @@
 import type { Config } from '../config';
 import { journal, type ClusterRecord, type MemberRecord, type Memory } from '../memory';
-import type { Member } from '../model';
+import type { Member, Observation } from '../model';
 import { isHealthy, type Cluster, type EtcdMember, type Node } from '../situation';
 import { lasted, LONGEST_GAP_WHILE_DOWN, MINUTE, SECOND } from '../time';
 import { judge } from './health';
@@ -12,6 +12,7 @@ import { isContact, sightingsOf, type Contact } from './sightings';
 const LONGEST_GAP_WHILE_HEALTHY = 15 * MINUTE;
 
 interface Context {
+  observation: Observation;
   memory: Memory;
   config: Config;
   now: number;
@@ -46,7 +47,8 @@ export function assessCluster(
   const members = Object.entries(records).map(([id, memberRecord]): EtcdMember => {
     const contacts = ours.filter(({ probe }) => probe.status.memberId === id);
     const status = contacts[0]?.probe.status;
-    const mapping = mapMember(memberRecord, contacts, nodes);
+    memberRecord.seenAt ??= now;
+    const mapping = mapMember(memberRecord, contacts, nodes, context.observation.startedAt);
     restartClocks(memberRecord, mapping.node, memory.lookedAt, now);
     if (mapping.node) memberRecord.instanceId = mapping.node.id;
     if (status) memberRecord.version = status.version;

@@ -18,7 +18,12 @@ export interface Mapping {
 }
 
 /** Whose member is this? Where it answers comes first, then what we knew, then its peer address. */
-export function mapMember(record: MemberRecord, contacts: Contact[], nodes: Node[]): Mapping {
+export function mapMember(
+  record: MemberRecord,
+  contacts: Contact[],
+  nodes: Node[],
+  fleetSeenAt: number,
+): Mapping {
   const answersAt = [...new Set(contacts.flatMap(({ at }) => at ?? []))];
   // safety: a member that answers on two instances maps to neither
   if (answersAt.length > 1) return { candidates: answersAt };
@@ -40,5 +45,8 @@ export function mapMember(record: MemberRecord, contacts: Contact[], nodes: Node
   const candidates = [...matches, ...unplaced];
   // safety: an address that two instances may have held maps to neither
   if (candidates.length > 1) return { candidates };
+  // An instance that launched during this look is not in it, and its member may be.
+  // safety: a new member is not laid at a dead instance's door before the groups have been read again
+  if (candidates[0]?.gone && (record.seenAt ?? 0) > fleetSeenAt) return { candidates };
   return { node: candidates[0], candidates: [] };
 }

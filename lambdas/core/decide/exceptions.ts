@@ -1,4 +1,5 @@
 import type { ClusterReport, Group } from '../model';
+import { majority } from '../quorum';
 import { votersOf, type EtcdMember, type Node, type Situation } from '../situation';
 import { complete, type Proposals } from './decision';
 import { isNearCap } from './readiness';
@@ -35,11 +36,15 @@ function wholeClusterIn(
   isEnding: (group: Group) => boolean,
 ): boolean {
   return clusters.every((cluster) => {
-    const voters = votersOf(cluster);
+    // Without quorum, a member that we knew as a learner may have been promoted since.
+    const voters = cluster.quorum ? votersOf(cluster) : cluster.members;
     if (voters.length === 0) return observation.groups.every(isEnding);
     // Voters may have joined elsewhere since the list that we remember.
     // safety: a remembered member list does not end a cluster that may be alive
     if (!cluster.listed && !memory.ending && !voters.every(({ node }) => node?.off)) return false;
+    const answering = voters.filter(({ routes, learner }) => routes.length > 0 && !learner).length;
+    // safety: a list whose majority answers without quorum is out of date
+    if (!cluster.quorum && !memory.ending && answering >= majority(voters.length)) return false;
     // safety: a cluster with a voter elsewhere is not ending
     if (!voters.every(({ node }) => (node?.group ? isEnding(node.group) : node?.gone))) return false;
     return true;

@@ -118,6 +118,8 @@ function takeOutOfService(
   const wanted = { drain: config.drain, 'stop-api': separate && config.transport === 'ssm' };
   const step = (['drain', 'stop-api'] as const).find((verb) => {
     const state = steps[verb]?.state;
+    // It has been started again, by somebody or by a new root volume.
+    if (verb === 'stop-api' && state === 'done' && node.answer?.api === 'ready') return true;
     // A drain that ran out of time has had its chance.
     return (
       wanted[verb] && state !== 'done' && state !== 'skipped' && !(verb === 'drain' && state === 'failed')

@@ -70,8 +70,9 @@ function removeOnRequest(
   if (cluster?.changing) return undefined;
   const member = cluster?.members.find(({ id }) => id === request.member);
   if (!member) return refuse(`${request.cluster} has no member ${request.member}.`);
+  // A retained instance may be terminated without a hook, so this is the safe way out for its member.
   // safety: a member that answers is not removed on request
-  if (member.routes.length > 0)
+  if (member.routes.length > 0 && member.node?.phase !== 'parked')
     return refuse(`${describeMember(member)} is alive. Terminate its instance instead.`);
 
   const removal = removeMember(situation, member, `${request.by} asked for it`);
