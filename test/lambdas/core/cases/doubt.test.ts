@@ -169,3 +169,23 @@ story(
     await s.until(() => s.members() === 'BCDE', 30);
   },
 );
+
+story(
+  "a member that appears during a look at a dead instance's address may be a successor's, and stays",
+  {},
+  async (s) => {
+    s.lambdasDown = true;
+    const { decision } = await s.whatIf((look) => {
+      look.groups[0].instances.push({
+        id: 'X',
+        lifecycleState: 'Terminating:Wait',
+        healthy: false,
+        zone: 'a',
+      });
+      look.machines.push({ id: 'X', state: 'terminated', launchedAt: 0, address: '10.9.9.9', aliases: [] });
+      for (const { members } of answersIn(look))
+        members?.push({ id: 'abc', name: '', peerUrls: ['https://10.9.9.9:2380'], learner: true });
+    });
+    expect(decision).toMatchObject({ action: { kind: 'wait' }, code: 'unmapped-member' });
+  },
+);

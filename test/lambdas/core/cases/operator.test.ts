@@ -78,6 +78,18 @@ describe('remove-member', () => {
     expect(s.entry('remove-member').message).toContain('the operator asked');
   });
 
+  story('removes the live member of a retained instance, which no hook will guard again', {}, async (s) => {
+    s.terminate('B');
+    await s.pass(10);
+    s.autoScaling.complete({ group: 'cp', name: 'etcd-handover', instanceId: 'B' }, 'ABANDON', 'rival');
+    await s.until(() => s.etcd().voters.length === 4);
+    await s.pass(MINUTE);
+    // Step 3 is left to the operator here.
+    s.host('B').api = 'stopped';
+    expect(await ask(s, removal(s, 'B'))).toMatchObject({ granted: true });
+    expect(s.members()).toBe('ACD');
+  });
+
   story('refuses a member that answers, and one that does not exist', {}, async (s) => {
     expect(await ask(s, removal(s, 'C'))).toEqual(refused('is alive'));
     expect(await ask(s, { ...removal(s, 'C'), member: 'abc' })).toEqual(refused('no member abc'));
@@ -128,6 +140,17 @@ describe('adopt', () => {
     await s.gone('B');
     expect(s.members()).toBe('ACD');
   });
+
+  story(
+    'refuses a twin with the pinned id while the pinned cluster has quorum',
+    { reusesAddresses: true },
+    async (s) => {
+      s.hosts.tempers = ['own-cluster'];
+      s.autoScaling.setDesired('cp', 4);
+      await s.pass(MINUTE);
+      expect(await ask(s, { kind: 'adopt', cluster: 'main', clusterId: 'c1' })).toEqual(refused('same id'));
+    },
+  );
 
   story('refuses an id with which no node answers', {}, async (s) => {
     expect(await ask(s, { kind: 'adopt', cluster: 'main', clusterId: 'c9' })).toEqual(refused('c9'));

@@ -15,6 +15,21 @@ describe('every voter is in groups that are being deleted', () => {
     await s.gone('A', 'B', 'C');
   });
 
+  story('nor from nodes that have been cut off, and never heard of the voters that joined', {}, async (s) => {
+    s.lambdasDown = true;
+    s.autoScaling.createGroup({ name: 'next', desired: 4 });
+    await s.until(() => s.etcd().voters.length === 7);
+    for (const id of 'ABC') {
+      s.etcdOf(id, 'partitioned');
+      s.member(id).changedAt = s.member(id).addedAt;
+    }
+    s.lambdasDown = false;
+    s.autoScaling.deleteGroup('cp');
+    await s.pass(3 * MINUTE);
+    expect(s.etcd().commits()).toBe(true);
+    s.expectHeld('ABC', 'no-quorum');
+  });
+
   story('it is not believed from memory, since voters may have joined elsewhere', {}, async (s) => {
     s.ssmDown = true;
     s.autoScaling.createGroup({ name: 'next', desired: 3 });

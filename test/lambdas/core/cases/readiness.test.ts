@@ -165,6 +165,14 @@ describe('step 3', () => {
     expect(s.steps().join()).toMatch(/stop-api remove-member retire handed-over$/);
   });
 
+  story('is done again if something restarts the API server before the removal', {}, async (s) => {
+    s.terminate('B');
+    await s.until(() => s.host('B').api === 'stopped');
+    s.host('B').api = 'running';
+    await s.gone('B');
+    expect(s.steps()).toEqual(['B: begin stop-api stop-api remove-member retire handed-over']);
+  });
+
   story('is not undone for a blip', {}, async (s) => {
     s.terminate('B');
     await s.until('B stop-api');
