@@ -7,7 +7,7 @@ import { SECOND } from './time';
 
 /** What decisions and their results leave in a situation's memory. No I/O: the engine saves it. */
 
-type Draft = Pick<Situation, 'memory' | 'config' | 'now'>;
+type Draft = Pick<Situation, 'memory' | 'config' | 'now' | 'nodes'>;
 
 /** Called before the action is taken, so that a crash leaves a record of what may have happened. */
 export function recordIntent(draft: Draft, decision: Decision): void {
@@ -57,8 +57,12 @@ export function recordDone(draft: Draft, decision: Decision): void {
     journalDecision(draft, 'note', decision, true);
     return;
   }
+  const record = memory.instances[decision.instanceId!];
+  // What step 3 did goes with the old root volume, and must not pass for done when the instance next leaves.
+  const listing = draft.nodes.find(({ id }) => id === decision.instanceId)?.listing;
+  if (record && listing?.lifecycleState.startsWith('ReplacingRootVolume')) record.handover = undefined;
   // Replacements that come and go without ever voting are no progress.
-  if (memory.instances[decision.instanceId!]?.voted) memory.stall = undefined;
+  if (record?.voted) memory.stall = undefined;
   journalDecision(draft, 'complete', decision, true);
 }
 

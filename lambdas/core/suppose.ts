@@ -15,6 +15,8 @@ function answersOf({ reports = [] }: Observation, cluster: string): Answer[] {
 }
 
 export function supposeChange(observation: Observation, change: Change): void {
+  const report = observation.reports?.find(({ instanceId }) => instanceId === change.on.instanceId);
+  if (change.verb === 'stop-api' && report?.answered) report.api = 'not-ready';
   if (change.verb !== 'move-leader' && change.verb !== 'remove-member') return;
   for (const answer of answersOf(observation, change.cluster)) {
     if (change.verb === 'move-leader') answer.status.leader = change.member;

@@ -156,6 +156,7 @@ export class Oracle {
   judgeCompletion(hook: Hook, result: string, lookedAt: number): () => void {
     this.watch();
     const host = this.world.hosts.get(hook.instanceId);
+    if (host.instance.actions.every((action) => action.hook.name !== hook.name)) return () => undefined;
     const launch = hook.name !== this.world.config.hookName;
     const excused =
       this.allowed(({ mode }) => mode === 'observe') ||

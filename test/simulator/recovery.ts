@@ -144,7 +144,10 @@ export function ending(world: World): string | undefined {
   const rightlyHeld = lastingHold(world, instances, wanted);
   if (wait) return rightlyHeld.includes(wait.code) ? `held-${wait.code}` : undefined;
 
-  const present = instances.filter(({ state }) => state !== 'Warmed:Stopped');
+  const present = instances.filter(
+    ({ state, machine }) =>
+      !(state.startsWith('Warmed:') && !state.endsWith(':Wait') && machine !== 'running'),
+  );
   if (present.some(({ state }) => state === 'Terminating:Retained') && rightlyHeld.length > 0)
     return 'retained';
   const quiet = groups.every(({ refreshes, update }) => !update && refreshes.every(({ endedAt }) => endedAt));
