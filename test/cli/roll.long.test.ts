@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { AwsError } from '../../lab/aws';
 import { retry } from '../../lab/nodes/wait';
 import { brokenPromises, observe } from '../../lab/observer';
 import { startOperatedLab } from './support/lab';
@@ -26,6 +29,23 @@ async function expectCleanRoll(leader, ...waived) {
   expect(operated.terminations()).toEqual([expect.any(String), expect.any(String), leader]);
 }
 
+/** Auto Scaling refuses the first termination, so the prepared node must get its API server back. */
+async function expectPreparationUndone() {
+  const { aws, timeline } = operated.lab;
+  aws.inject(
+    { operation: 'TerminateInstanceInAutoScalingGroup' },
+    new AwsError('ScalingActivityInProgress', 'Busy.'),
+    1,
+  );
+  expect(await operated.cli('roll --yes')).toMatchObject({ code: 1, err: expect.stringContaining('Busy.') });
+  const stopped = timeline.of('node').find(({ kind }) => kind === 'apiserver-stopped');
+  await timeline.waitFor(
+    'node',
+    ({ kind, instanceId }) => kind === 'apiserver-started' && instanceId === stopped.instanceId,
+    { since: stopped.at },
+  );
+}
+
 test('replaces three nodes with one leader change, though it is interrupted and run again', async () => {
   const leader = await watch({});
   const first = operated.begin('roll --yes');
@@ -37,20 +57,36 @@ test('replaces three nodes with one leader change, though it is interrupted and 
   await expectCleanRoll(leader);
 });
 
-test.each([
-  ['across the three groups of keep', false],
-  ['K6: across those groups, with a rival that completes every hook at once', true],
-])('rolls %s', async (_, rival) => {
-  const leader = await watch({ identity: 'keep', apiserver: rival, rival });
-  expect(await operated.cli('roll --yes')).toMatchObject({ code: 0, err: '' });
-  // The leader is leaving from the moment it is prepared, which only the command knows.
-  await expectCleanRoll(leader, 'leadership left only leaving nodes');
+// A leader is leaving from the moment it is prepared, which Auto Scaling, and so the observer, cannot know.
+const UNKNOWABLE = 'leadership left only leaving nodes';
 
-  if (!rival) return;
-  const { timeline } = operated.lab;
+test('rolls across the three groups of keep', async () => {
+  const leader = await watch({ identity: 'keep' });
+  expect(await operated.cli('roll --yes')).toMatchObject({ code: 0, err: '' });
+  await expectCleanRoll(leader, UNKNOWABLE);
+});
+
+test('K6: does so with a rival that completes every hook at once, each API server stopped first', async () => {
+  const leader = await watch({ identity: 'keep', apiserver: true, rival: true });
+  const { aws, nodes, timeline } = operated.lab;
+  await expectPreparationUndone();
+
+  const ports = [];
+  aws.intercept(async ({ operation, params }) => {
+    if (operation !== 'TerminateInstanceInAutoScalingGroup') return;
+    const url = new URL(nodes.list().find(({ instanceId }) => instanceId === params.InstanceId).apiserverUrl);
+    const socket = connect(Number(url.port), url.hostname);
+    ports.push(
+      await once(socket, 'connect').then(
+        () => 'open',
+        ({ code }) => code,
+      ),
+    );
+    socket.destroy();
+  });
+  expect(await operated.cli('roll --yes')).toMatchObject({ code: 0, err: '' });
+
+  await expectCleanRoll(leader, UNKNOWABLE);
+  expect(ports).toEqual(['ECONNREFUSED', 'ECONNREFUSED', 'ECONNREFUSED']);
   expect(timeline.of('hook-ended').map(({ by }) => by)).toContain('rival');
-  for (const { instanceId, at } of timeline.of('instance').filter(({ state }) => state === 'Terminating')) {
-    const own = timeline.of('node').filter((event) => event.instanceId === instanceId && event.at <= at);
-    expect(own.findLast(({ kind }) => kind.startsWith('apiserver')).kind).toBe('apiserver-stopped');
-  }
 });

@@ -41,6 +41,10 @@ test('a node that a killed run left prepared goes next, if the rest is sound', (
   expect(step(statusOf('a:leader b:unknown c:prepared'), 'keep')).toMatch(/^wait/);
 });
 
+test('it waits for an instance to be gone, though the cluster is whole without it', () => {
+  expect(step(statusOf('a:held,none b:leader c d', { whole: true }))).toBe('wait i-aaaaaaaa is leaving');
+});
+
 test('a pause stops it, even for the dead', () => {
   expect(step(statusOf('a:leader b c:down', { paused: true }))).toBe('wait etcd-handover is paused');
 });
