@@ -58,9 +58,11 @@ export function recordDone(draft: Draft, decision: Decision): void {
     return;
   }
   const record = memory.instances[decision.instanceId!];
-  // What step 3 did goes with the old root volume, and must not pass for done when the instance next leaves.
+  // The instance comes back with its API server running, so step 3 must not pass for done when it next leaves.
   const listing = draft.nodes.find(({ id }) => id === decision.instanceId)?.listing;
-  if (record && listing?.lifecycleState.startsWith('ReplacingRootVolume')) record.handover = undefined;
+  if (record?.handover && listing?.lifecycleState.startsWith('ReplacingRootVolume')) {
+    Object.assign(record.handover, { calledOff: true, preparedAt: undefined });
+  }
   // Replacements that come and go without ever voting are no progress.
   if (record?.voted) memory.stall = undefined;
   journalDecision(draft, 'complete', decision, true);

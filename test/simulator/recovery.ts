@@ -176,7 +176,10 @@ function lastingHold(world: World, instances: Instance[], wanted: number): strin
   );
   if (
     !main ||
-    (!everOurs && !world.table.memory.clusters.main) ||
+    (!everOurs &&
+      main.members.every(
+        ({ id, condition }) => condition !== 'up' || !world.table.memory.clusters.main?.members[id],
+      )) ||
     instances.every(({ machine }) => machine !== 'running')
   )
     return ['cluster-unseen'];
@@ -185,7 +188,8 @@ function lastingHold(world: World, instances: Instance[], wanted: number): strin
     codes.push('outage-unavoidable');
   if (config.identity === 'keep' && wanted < main.voters.length)
     codes.push('member-away', 'no-quorum', 'cluster-unseen');
-  if (instances.some(({ state }) => state === 'ReplacingRootVolume:Wait')) codes.push('no-replacement');
+  if (instances.some(({ state }) => state === 'ReplacingRootVolume:Wait'))
+    codes.push('no-replacement', 'endpoint-stale');
   const versions = [...world.hosts.clusters.values()].flatMap(({ voters }) =>
     voters.map(({ version }) => version),
   );

@@ -47,6 +47,6 @@ export function mapMember(
   if (candidates.length > 1) return { candidates };
   // An instance that launched during this look is not in it, and its member may be.
   // safety: a new member is not laid at a dead instance's door before the groups have been read again
-  if (candidates[0]?.leaving && (record.seenAt ?? 0) > fleetSeenAt) return { candidates };
+  if (candidates[0]?.doomed && (record.seenAt ?? 0) > fleetSeenAt) return { candidates };
   return { node: candidates[0], candidates: [] };
 }

@@ -180,7 +180,7 @@ export function newcomerObjection(situation: Situation, cluster: Cluster, node: 
   const [problem] = newcomers(situation).flatMap(
     (newcomer) => newcomerVersionProblem(cluster, newcomer) ?? [],
   );
-  const why = problem ?? growthProblem(cluster);
+  const why = problem ?? (situation.config.identity === 'replace' ? growthProblem(cluster) : undefined);
   return why === undefined ? undefined : wait('version-mismatch', node, why);
 }
 
