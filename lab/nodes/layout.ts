@@ -12,6 +12,7 @@ export const PATHS = {
     `etc/kubernetes/manifests/etcd${cluster === 'main' ? '' : `-${cluster}`}.yaml`,
   command: (verb: 'join' | 'reset') => `usr/local/bin/${verb}`,
   logs: 'var/log',
+  temporary: 'tmp',
 };
 
 /** What an operator of such nodes would put in the product's config. */

@@ -65,7 +65,12 @@ export class Machine implements Host {
     ({ instanceId: this.instanceId, group: this.group, address: this.address, disk: this.disk } = blueprint);
     this.name = nodeName(this.address);
     this.directory = join(site.options.directory, 'hosts', this.instanceId);
-    this.environment = { PATH: site.tools, HOME: this.directory, AWS_SSM_INSTANCE_ID: this.instanceId };
+    this.environment = {
+      PATH: site.tools,
+      HOME: this.directory,
+      TMPDIR: this.path(PATHS.temporary),
+      AWS_SSM_INSTANCE_ID: this.instanceId,
+    };
     this.joinsToFail = blueprint.behaviour.failedJoins ?? 0;
 
     cpSync(site.image, this.directory, { recursive: true });

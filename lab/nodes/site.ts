@@ -71,7 +71,7 @@ function bakeImage(folder: string, authority: Authority): string {
   authority.issue(join(folder, PATHS.serverIdentity), { commonName: 'node', hosts });
   authority.issue(join(folder, PATHS.clientIdentity), { commonName: 'kube-etcd-healthcheck-client' });
   copyFileSync(authority.ca, join(folder, PATHS.ca));
-  mkdirSync(join(folder, PATHS.logs), { recursive: true });
+  for (const path of [PATHS.logs, PATHS.temporary]) mkdirSync(join(folder, path), { recursive: true });
   return folder;
 }
 
