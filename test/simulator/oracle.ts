@@ -31,7 +31,7 @@ export class Oracle {
   /** Hosts from which we removed a voter that had started. */
   private readonly replaced = new Set<Host>();
 
-  /** Hosts from which we removed a learner. */
+  /** Hosts from which we removed a member that had cast no vote. */
   private readonly stripped = new Set<Host>();
   /** When the look behind each order began, by the order's expiry. */
   private readonly decisions = new Map<number, number>();
@@ -145,7 +145,7 @@ export class Oracle {
       : [];
     if (member && !host) broken.push(['Only ours', 'it belongs to another cluster']);
     return () => {
-      if (host && member.learner) this.stripped.add(host);
+      if (host && (member.learner || !member.started)) this.stripped.add(host);
       if (host && this.history.stayedHealthy(member, order.expiresAt - 2 * MINUTE)) this.replaced.add(host);
       for (const [promise, how] of broken)
         this.violated(promise, `${host ? nameOf(host) : id}'s member was removed, but ${how}`);

@@ -81,9 +81,12 @@ export function* removeDeadMembers(situation: Situation): Proposals {
 
     const whose = node.leaving ? 'its instance is leaving' : 'its join failed';
     // A node that keeps adding itself would win the race against its own hook for ever.
-    const again = node.record.removed && !node.record.voted && node.members.every(({ learner }) => learner);
+    const again =
+      node.record.removed &&
+      !node.record.voted &&
+      node.members.every(({ learner, started }) => learner || !started);
     if (again && node.held && !node.gone) {
-      const message = `Letting ${node.id} go: it keeps adding itself as a learner, which is removed once it is gone.`;
+      const message = `Letting ${node.id} go: it keeps adding a member that casts no vote, which is removed once it is gone.`;
       yield complete(node, situation.config.hookName, 'not-a-member', message);
     } else if (node.gone) yield removeMember(situation, member, 'EC2 says that its instance is terminated');
     else if (member.learner || !member.started)
