@@ -10,6 +10,7 @@ import { EXPECTED } from './coverage';
 import { simulate } from './run';
 
 const BATCH_SIZE = 250;
+const BATCHES_PER_REPORT = 20;
 /** Below this many seeds a rare event may rightly be missing. */
 const SEEDS_FOR_COVERAGE = 100_000;
 
@@ -41,6 +42,7 @@ async function search(first: number, seeds: number, jobs: number): Promise<boole
   });
   const end = first + seeds;
   let next = first;
+  let batches = 0;
   const work = async () => {
     const worker = fork(bundle, { execArgv: ['--max-semi-space-size=64'] });
     worker.on('exit', (code) => code && process.exit(code));
@@ -50,7 +52,7 @@ async function search(first: number, seeds: number, jobs: number): Promise<boole
       for (const [key, n] of Object.entries(batch.counts)) total.counts[key] = (total.counts[key] ?? 0) + n;
       total.failures.push(...batch.failures);
       for (const { seed, violation } of batch.failures) console.log(`seed ${seed}: ${violation}`);
-      if (process.stderr.isTTY) process.stderr.write(`\r${Math.min(next, end) - first} of ${seeds} seeds`);
+      if (++batches % BATCHES_PER_REPORT === 0) console.error(`${batches * BATCH_SIZE} of ${seeds} seeds`);
     }
     worker.disconnect();
   };
