@@ -82,7 +82,9 @@ const instanceRecord = z.object({
   voted: z.boolean().optional(),
   /** When EC2 first said that it is terminated or on its way there. EC2 forgets within the hour. */
   goneAt: time.optional(),
-  /** It is gone and left no member behind, so its address is free to mean someone else. */
+  /** When we first had a list, backed by quorum, from after its end. */
+  outlivedAt: time.optional(),
+  /** It is gone and left no member behind. */
   cleared: z.boolean().optional(),
   /** Since when no managed group has listed it. */
   missingSince: time.optional(),

@@ -168,7 +168,10 @@ export class Oracle {
       ? []
       : [...(launch ? this.gateFaults(host, result, lookedAt) : this.releaseFaults(host, result, lookedAt))];
     return () => {
-      if (!launch) this.released.set(host, this.world.clock.now());
+      if (!launch) {
+        this.released.set(host, this.world.clock.now());
+        this.replaced.delete(host);
+      }
       for (const [promise, how] of broken)
         this.violated(promise, `${hook.name} of ${hook.instanceId} was completed, but ${how}`);
     };
@@ -352,7 +355,11 @@ export class Oracle {
   }
 
   private isNearCap({ instance }: Host): boolean {
-    return instance.state.endsWith(':Wait') && this.world.clock.now() - instance.stateSince >= 47 * HOUR;
+    // A root-volume replacement that turns into a termination is one hold, begun a little earlier.
+    return (
+      instance.state.endsWith(':Wait') &&
+      this.world.clock.now() - instance.stateSince >= 47 * HOUR - 10 * MINUTE
+    );
   }
 
   /** A run keeps its config for as long as it lasts, so a stack update takes minutes to reach them all. */

@@ -17,13 +17,23 @@ export interface Mapping {
   candidates: Node[];
 }
 
-/** Whose member is this? Where it answers comes first, then what we knew, then its peer address. */
 export function mapMember(
   record: MemberRecord,
   contacts: Contact[],
   nodes: Node[],
   fleetSeenAt: number,
 ): Mapping {
+  const mapping = bestMatch(record, contacts, nodes);
+  const { node } = mapping;
+  // An instance that took over this one's address during the look is not in it, and its member may be.
+  const isNew = (record.seenAt ?? 0) > fleetSeenAt && contacts.every(({ through }) => through);
+  // safety: a new member is not laid at a dead instance's door before the groups have been read again
+  if (node?.doomed && isNew) return { candidates: [node] };
+  return mapping;
+}
+
+/** Whose member is this? Where it answers comes first, then what we knew, then its peer address. */
+function bestMatch(record: MemberRecord, contacts: Contact[], nodes: Node[]): Mapping {
   const answersAt = [...new Set(contacts.flatMap(({ at }) => at ?? []))];
   // safety: a member that answers on two instances maps to neither
   if (answersAt.length > 1) return { candidates: answersAt };
@@ -36,17 +46,14 @@ export function mapMember(
   if (remembered) return { node: remembered, candidates: [] };
 
   const hosts = hostsOf(record.peerUrls);
-  const atAddress = possible.filter((node) => !node.record.cleared && isAt(node, hosts));
-  // We knew the member of a dead voter by its id, so another at its address is its successor's.
-  const successors = atAddress.filter((node) => !(node.gone && node.record.voted));
-  const matches = successors.length > 0 ? successors : atAddress;
+  // A member that appeared after an instance's end belongs to whoever has its address now.
+  const matches = possible.filter(
+    (node) => (record.seenAt ?? 0) <= (node.record.outlivedAt ?? Infinity) && isAt(node, hosts),
+  );
   // An instance that EC2 cannot describe yet may have been given a dead one's address.
-  const unplaced = matches[0]?.gone ? nodes.filter((node) => !node.gone && !node.record.address) : [];
+  const unplaced = matches[0]?.doomed ? nodes.filter((node) => !node.gone && !node.record.address) : [];
   const candidates = [...matches, ...unplaced];
   // safety: an address that two instances may have held maps to neither
   if (candidates.length > 1) return { candidates };
-  // An instance that launched during this look is not in it, and its member may be.
-  // safety: a new member is not laid at a dead instance's door before the groups have been read again
-  if (candidates[0]?.doomed && (record.seenAt ?? 0) > fleetSeenAt) return { candidates };
   return { node: candidates[0], candidates: [] };
 }

@@ -32,11 +32,11 @@ function trackNode(situation: Situation, node: Node): void {
     members.some(({ candidates }) => candidates.includes(node)),
   );
   const memberless = node.members.length === 0 && !suspected;
+  // An instance that is shutting down can still finish a join.
+  if (certain && node.gone && node.state !== 'shutting-down') record.outlivedAt ??= now;
   if (certain && memberless) {
     record.handover = undefined;
-    // An instance that is shutting down can still finish a join.
-    const silenced = node.state !== 'shutting-down' && lasted(record.goneAt, 0, now);
-    if (silenced) record.cleared = true;
+    if (record.outlivedAt !== undefined) record.cleared = true;
   }
   if (config.identity === 'keep' && node.gone) record.handover = undefined;
 

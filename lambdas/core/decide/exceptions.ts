@@ -32,13 +32,18 @@ export function* letGoRegardless(situation: Situation): Proposals {
 }
 
 function wholeClusterIn(
-  { clusters, observation, memory }: Situation,
+  { clusters, nodes, observation, memory }: Situation,
   isEnding: (group: Group) => boolean,
 ): boolean {
   return clusters.every((cluster) => {
     // Without quorum, a member that we knew as a learner may have been promoted since.
     const voters = cluster.quorum ? votersOf(cluster) : cluster.members;
-    if (voters.length === 0) return observation.groups.every(isEnding);
+    if (voters.length === 0) {
+      const blank = cluster.foreign.length === 0 && nodes.every(({ off, answer }) => off || answer);
+      // safety: a cluster that was never seen may have voters elsewhere
+      if (!blank && !memory.ending) return false;
+      return observation.groups.every(isEnding);
+    }
     // Voters may have joined elsewhere since the list that we remember.
     // safety: a remembered member list does not end a cluster that may be alive
     if (!cluster.listed && !memory.ending && !voters.every(({ node }) => node?.off)) return false;
@@ -55,7 +60,8 @@ function isDead({ nodes, clusters, config }: Situation, node: Node): boolean {
   const others = nodes.filter((other) => other !== node && !other.off);
   // Where no node answers, the fault is more likely SSM's than this node's.
   const ssmWorks = others.length === 0 || others.some(({ answer }) => answer);
-  const hung = node.listing?.healthy === false && !node.answer && ssmWorks;
+  const asked = node.record.address !== undefined;
+  const hung = node.listing?.healthy === false && asked && !node.answer && ssmWorks;
   if (node.members.length === 0) return node.off || hung;
   // The outage that the operator accepted has already begun.
   const refuses = ({ local }: ClusterReport) => !local.reached && local.why === 'unreachable';

@@ -52,9 +52,12 @@ function gateObjection(situation: Situation, node: Node): Decision | undefined {
 }
 
 /** Under launch-before-terminate, the old instance is terminated only once this one is in service. */
-function isSurplus({ nodes }: Situation, { group, members }: Node): boolean {
+function isSurplus({ nodes, clusters }: Situation, { group, members }: Node): boolean {
   const occupants = nodes.filter(
-    (other) => other.group === group && !other.leaving && other.members.some(({ learner }) => !learner),
+    (other) =>
+      other.group === group &&
+      !other.leaving &&
+      other.members.filter(({ learner }) => !learner).length >= clusters.length,
   );
   return members.length === 0 && group !== undefined && occupants.length >= Math.max(1, group.desired);
 }

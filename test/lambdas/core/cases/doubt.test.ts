@@ -189,3 +189,12 @@ story(
     expect(decision).toMatchObject({ action: { kind: 'wait' }, code: 'unmapped-member' });
   },
 );
+
+story('a group is not let go while its cluster has never been seen', { unseen: true }, async (s) => {
+  s.ssmDown = true;
+  s.lambdasDown = false;
+  s.autoScaling.deleteGroup('cp');
+  await s.pass(3 * MINUTE);
+  expect(['A', 'B', 'C'].map(s.state)).toEqual(Array(3).fill('Terminating:Wait'));
+  expect(s.table.memory.wait.code).toBe('cluster-unseen');
+});
