@@ -1,3 +1,4 @@
+import { phaseOf } from '../../lambdas/core/lifecycle';
 import type { InstanceReport, MemberReport, StatusReport } from '../../lambdas/core/report';
 import type { ExitCode } from '../errors';
 import { count } from '../format';
@@ -60,7 +61,16 @@ function memberCosts(status: StatusReport, member: MemberReport): string[] {
   if (!member.learner && voters.length === 1)
     return [`${cluster}: this is the ONLY MEMBER. The cluster stops.`];
 
-  const staying = voters.filter((other) => other !== member && isHealthyVoter(other)).length;
+  // One that was released a moment ago still answers.
+  const going = status.instances.filter(
+    ({ lifecycleState, prepared }) => prepared || phaseOf(lifecycleState) === 'released',
+  );
+  const staying = voters.filter(
+    (other) =>
+      other !== member &&
+      isHealthyVoter(other) &&
+      !going.some(({ instanceId }) => instanceId === other.instanceId),
+  ).length;
   const spare = staying - (Math.floor(voters.length / 2) + 1);
   const left = `${staying} of ${count(voters.length, 'voter')} would be known healthy`;
   if (spare < 0) return [`${cluster}: ${left}, which is NO QUORUM. The Kubernetes API would be down.`];

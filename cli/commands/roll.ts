@@ -28,7 +28,8 @@ export async function roll(context: Context, options: Options): Promise<ExitCode
   const reasons = obstacles(status, settings, surveys);
   if (reasons.length > 0) throw new Error(`Cannot roll. ${reasons.join(' ')}`);
 
-  const resumed = options.restart ? undefined : stored;
+  // What is outdated shows in the instances themselves, and an old list would hide it.
+  const resumed = options.restart || options.onlyOutdated ? undefined : stored;
   const upToDate = surveys.flatMap(({ described, source }) =>
     (described.Instances ?? []).filter((one) => !isOutdated(one, source)).map((one) => one.InstanceId),
   );
@@ -55,6 +56,8 @@ export async function roll(context: Context, options: Options): Promise<ExitCode
       ...table(['INSTANCE', 'GROUP', 'ROLE'], rows),
     );
     await confirm(terminal, 'Replace them?', options.yes);
+  } else {
+    terminal.print('No node is left to replace: this run only waits for the last handover.');
   }
 
   const started = Date.now();

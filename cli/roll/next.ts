@@ -58,6 +58,9 @@ export function next(status: StatusReport, roll: Pick<Roll, 'instances' | 'curre
   const current = waiting.find((instance) => instance.instanceId === roll.current);
   const first = current ?? waiting[0];
   if (!first) return { do: 'finish' };
+  // A termination cannot be taken back, and these would hold its handover for as long as they last.
+  const blocker = status.findings.find(({ code }) => code === 'etcd-alarm' || code === 'api-unreadable');
+  if (blocker) return wait(blocker.message);
   return first.lifecycleState === 'InService'
     ? replace(first)
     : wait(`${first.instanceId} is still launching`);

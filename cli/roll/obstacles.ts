@@ -5,7 +5,18 @@ import { isRefreshing, isTerminationHandlerHook, type GroupSurvey } from '../sur
 /** Why a roll must not start, however healthy the cluster is. */
 export function obstacles(status: StatusReport, settings: Settings, surveys: GroupSurvey[]): string[] {
   const alone = settings.identity === 'keep' && status.wanted === 1 && !settings.acceptOutage;
+  const balanced = surveys.some(
+    ({ group }) => group.targetGroupArns.length + group.loadBalancerNames.length > 0,
+  );
   return [
+    settings.identity === 'replace' &&
+      status.wanted === 1 &&
+      balanced &&
+      'The only node would leave its load balancer before its replacement exists. ' +
+        'Use an instance refresh with a minimum of 100% and a maximum of 200% healthy.',
+    ...status.findings
+      .filter(({ code }) => code === 'hook-settings')
+      .map(({ message, fix }) => `${message} ${fix}`),
     settings.mode === 'observe' &&
       'In observe mode nothing is handed over. Deploy with "mode: active" first.',
     status.paused && 'etcd-handover is paused. Run "etcd-handover resume" first.',

@@ -92,15 +92,21 @@ export class RollRun {
     const stays = ({ instances }: StatusReport) =>
       instances.some((instance) => instance.instanceId === InstanceId && isStaying(instance));
     terminal.signal.throwIfAborted();
+    this.terminationUnseen = true;
     try {
       await deployment.aws.autoScaling.send(
         new TerminateInstanceInAutoScalingGroupCommand({ InstanceId, ShouldDecrementDesiredCapacity: false }),
       );
     } catch (error) {
       // A resent call, or a resumed roll, can be refused because the first call worked.
-      if (stays(await deployment.status())) throw error;
+      if (stays(await deployment.status())) {
+        // Only a refusal says that it will not show after all.
+        const { httpStatusCode = 500 } =
+          (error as { $metadata?: { httpStatusCode?: number } }).$metadata ?? {};
+        this.terminationUnseen = httpStatusCode >= 500;
+        throw error;
+      }
     }
-    this.terminationUnseen = true;
     this.say(`Terminating ${InstanceId}`);
     await this.until((status) =>
       stays(status) ? this.waiting(`Auto Scaling does not show the termination of ${InstanceId} yet`) : true,

@@ -21,3 +21,9 @@ test('only with replace is the data said to be lost', () => {
   expect(costs(status, status.instances[0], 'replace')[0]).toContain('data on it is lost');
   expect(costs(status, status.instances[0], 'keep')[0]).toContain('taken over their volumes');
 });
+
+test('a voter that was just released is not counted on', () => {
+  const status = statusOf('a:held b c:leader');
+  status.instances[1].lifecycleState = 'Terminating:Proceed';
+  expect(costs(status, status.instances[0], 'replace').join('\n')).toContain('NO QUORUM');
+});

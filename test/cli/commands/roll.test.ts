@@ -107,6 +107,13 @@ test('--only-outdated goes by the launch template version', async () => {
   expect(terminated).toEqual([old[2], old[0]]);
 });
 
+test('--only-outdated is not fooled by the record of a roll that ended long ago', async () => {
+  await editRoll(stack.table, () => ({ startedAt: 0, by: 'me', runner: 'old', instances: ['i-00000000'] }));
+  group.version = 2;
+  expect((await run('roll --only-outdated --yes')).code).toBe(0);
+  expect(terminated.toSorted()).toEqual(old.toSorted());
+});
+
 test('it outlasts a look that fails and a reply that is lost', async () => {
   let looks = 0;
   stack.status = () => (++looks === 2 ? Promise.reject(new Error('Throttled')) : status());
@@ -120,6 +127,18 @@ test.each([
   ['is paused', () => (stack.status = () => ({ ...status(), paused: true }))],
   ['no termination hook', () => (group.hooks = [])],
   ['node-termination-handler', () => group.hooks.push({ ...OUR_HOOK, name: 'cp-NTHLifecycleHook' })],
+  [
+    'leave its load balancer',
+    () => ((group.targetGroupArns = ['arn']), (stack.status = () => statusOf('a:leader'))),
+  ],
+  [
+    'times out after 300 s',
+    () =>
+      (stack.status = () => ({
+        ...status(),
+        findings: [{ code: 'hook-settings', message: 'It times out after 300 s.', fix: '' }],
+      })),
+  ],
   ['Launch suspended', () => (group.suspended = ['Launch'])],
   ['is being deleted', () => ((group.deleting = true), (group.hooks = []))],
   ['None of the managed groups', () => (stack.config = { groups: ['other'] })],

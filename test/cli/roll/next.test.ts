@@ -85,3 +85,11 @@ describe('with two etcd clusters on each node', () => {
     expect(step(both('a:leader b:down c', 'a:leader b c:down'), 'keep')).toMatch(/^wait/);
   });
 });
+
+test.each(['etcd-alarm', 'api-unreadable'])(
+  'no healthy node is taken while there is a finding %s',
+  (code) => {
+    const findings = [{ code, message: 'it would be held', fix: '' }];
+    expect(step(statusOf('a:leader b c', { findings }))).toBe('wait it would be held');
+  },
+);
