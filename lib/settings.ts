@@ -1,4 +1,5 @@
-import { Token } from 'aws-cdk-lib/core';
+import { CfnResource, Token } from 'aws-cdk-lib/core';
+import { Construct } from 'constructs';
 import { ConfigError, parseConfig, type Config, type ConfigInput } from '../lambdas/core/config';
 import { keyName, type KeyPath } from '../lambdas/core/config-problems';
 import type { EtcdHandoverProps } from './props';
@@ -47,10 +48,22 @@ function directInput(direct: EtcdHandoverProps['direct']): ConfigInput['direct']
   };
 }
 
+/** The hook would move to the new group, and the old one's members would die together, unheld. */
+function refuseReplacingUpdate(group: unknown, index: number): void {
+  const resource = Construct.isConstruct(group) ? group.node.defaultChild : undefined;
+  if (!CfnResource.isCfnResource(resource)) return;
+  if (resource.cfnOptions.updatePolicy?.autoScalingReplacingUpdate?.willReplace !== true) return;
+  throw refusal(
+    ['groups', index],
+    'has UpdatePolicy.replacingUpdate(), which ends all its members at once. Use UpdatePolicy.instanceRefresh().',
+  );
+}
+
 function inputOf(props: EtcdHandoverProps): ConfigInput {
   if (props.alarmTopic && props.alarmTopicArn) {
     throw refusal(['alarmTopic'], 'and alarmTopicArn are both set, but only one may be. Remove the other.');
   }
+  if (Array.isArray(props.groups)) props.groups.forEach(refuseReplacingUpdate);
   const nameOf = (group: NonNullable<EtcdHandoverProps['groups']>[number]) =>
     typeof group === 'string' ? group : group?.autoScalingGroupName;
   return {

@@ -36,7 +36,8 @@ resource "aws_autoscaling_group" "control_plane" {
 
   # Part of the group, the hooks last as long as it does. Terraform would destroy a separate
   # aws_autoscaling_lifecycle_hook before its group, just when the members need it.
-  # These blocks take effect only when a group is created: see docs/deploying.md for an existing one.
+  # Adding or changing one REPLACES the group unless ignore_changes is set, as below.
+  # See docs/deploying.md for a group that exists.
   initial_lifecycle_hook {
     name                 = "etcd-handover"
     lifecycle_transition = "autoscaling:EC2_INSTANCE_TERMINATING"
@@ -63,5 +64,6 @@ resource "aws_autoscaling_group" "control_plane" {
   # The new group's members must join before the old group's leave.
   lifecycle {
     create_before_destroy = true
+    ignore_changes        = [initial_lifecycle_hook]
   }
 }

@@ -9,6 +9,9 @@ import {
 import type { Fleet } from '../core/ports';
 import { clientOptions } from './client';
 
+/** A target group with no listener, or with health checks off, never calls anything healthy. */
+const NEVER_CHECKED: unknown[] = ['Target.NotInUse', 'Target.HealthCheckDisabled'];
+
 interface Target {
   id: string | undefined;
   healthy: boolean;
@@ -20,9 +23,12 @@ export function balancerHealth(): Fleet['healthyBehindBalancers'] {
 
   async function inTargetGroup(TargetGroupArn: string): Promise<Target[]> {
     const reply = await modern.send(new DescribeTargetHealthCommand({ TargetGroupArn }));
-    return (reply.TargetHealthDescriptions ?? []).map((target) => ({
+    const targets = reply.TargetHealthDescriptions ?? [];
+    // A single target that is not in use is in a zone that the balancer does not serve.
+    const unchecked = targets.every((target) => NEVER_CHECKED.includes(target.TargetHealth?.Reason));
+    return targets.map((target) => ({
       id: target.Target?.Id,
-      healthy: target.TargetHealth?.State === 'healthy',
+      healthy: target.TargetHealth?.State === 'healthy' || unchecked,
     }));
   }
 

@@ -3,7 +3,7 @@ import { groupFindings } from '../core/findings';
 import { planDeparture } from '../core/plan';
 import type { Ports } from '../core/ports';
 import type { PlanStep, StatusReport } from '../core/report';
-import type { Situation } from '../core/situation';
+import type { Node, Situation } from '../core/situation';
 import { statusOf } from '../core/status';
 import { vitals } from '../core/vitals';
 import { lookAtFleet, lookAtNodes } from './look';
@@ -39,7 +39,9 @@ export async function plan(ports: Ports, config: Config, instanceId: string): Pr
 export async function heldMembers(ports: Ports, config: Config): Promise<string[]> {
   const { situation: fleetOnly, stored } = await surveyFleet(ports, config);
   // A launch hook that is deleted abandons its instances, which may have joined by now.
-  const isHeld = ({ held, gated, gone }: Situation['nodes'][number]) => (held || gated) && !gone;
+  // One that is still leaving its load balancer, or is being prepared, would never meet its hook.
+  const isHeld = ({ held, gated, preparing, phase, gone }: Node) =>
+    (held || gated || preparing || phase === 'draining') && !gone;
   if (!fleetOnly.nodes.some(isHeld)) return [];
 
   const { nodes, clusters } = await lookAtNodes(ports, fleetOnly, stored, false);

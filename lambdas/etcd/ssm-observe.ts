@@ -11,6 +11,8 @@ const WAIT_MILLISECONDS = 12_000;
 /** For a node that has answered neither the last look nor this one. */
 const SHORT_WAIT_MILLISECONDS = 1500;
 const MAX_TARGETS = 50;
+/** One instance that is unreachable, or lacks the tag that our role goes by, fails the whole send. */
+const ABOUT_ONE_INSTANCE = ['InvalidInstanceId', 'AccessDeniedException'];
 const SEND_ATTEMPTS = 3;
 
 export function ssmObserver(commands: RunCommand, config: Config, clock: Clock): EtcdAdmin['observe'] {
@@ -32,7 +34,7 @@ export function ssmObserver(commands: RunCommand, config: Config, clock: Clock):
     const results = new Map<string, Sent>();
     const sendTo = async (batch: string[]): Promise<void> => {
       const sent = await send(batch, parameters, until);
-      const invalid = sent.commandId === undefined && sent.code === 'InvalidInstanceId';
+      const invalid = sent.commandId === undefined && ABOUT_ONE_INSTANCE.includes(sent.code);
       if (invalid && batch.length > 1) {
         await Promise.all(batch.map((id) => sendTo([id])));
         return;

@@ -384,3 +384,12 @@ test('the props document every key of the config, with its default', () => {
     expect([key, documented.get(key)]).toEqual([key, JSON.stringify(value).replaceAll('"', "'")]);
   }
 });
+
+test('a group that CloudFormation would replace whole is refused', () => {
+  const stack = new Stack(newApp(), 'Replacing');
+  const [group] = newGroups(stack, ['ControlPlane']);
+  group.node.defaultChild.cfnOptions.updatePolicy = { autoScalingReplacingUpdate: { willReplace: true } };
+  expect(() => new EtcdHandover(stack, 'Handover', { groups: [group] })).toThrow(
+    /replacingUpdate.*instanceRefresh/s,
+  );
+});

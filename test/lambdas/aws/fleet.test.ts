@@ -173,6 +173,23 @@ describe('with replies that the stand-in never gives', () => {
     await expect(fleet().groups()).rejects.toThrow('AutoScalingGroups');
   });
 
+  test.each([
+    ['Target.HealthCheckDisabled', ['a']],
+    ['Target.NotInUse', ['a']],
+    ['Target.Timeout', []],
+  ])('a target whose reason is %s counts as healthy only if it is never checked', async (reason, healthy) => {
+    const target = `<Target><Id>a</Id></Target><TargetHealth><State>unused</State><Reason>${reason}</Reason></TargetHealth>`;
+    server.answer = (_request, response) =>
+      response.end(
+        reply(
+          'DescribeTargetHealth',
+          `<TargetHealthDescriptions>${members([target])}</TargetHealthDescriptions>`,
+        ),
+      );
+    const group = { targetGroupArns: ['arn'], loadBalancerNames: [], instances: [{ id: 'a' }] };
+    expect(await fleet().healthyBehindBalancers(group)).toEqual(healthy);
+  });
+
   test('an instance is healthy only if it is so on every port of every balancer', async () => {
     const targets = ['a healthy', 'b healthy', 'b draining', 'c healthy', 'd healthy', 'stranger healthy']
       .map((target) => target.split(' '))

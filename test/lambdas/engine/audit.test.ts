@@ -238,6 +238,16 @@ describe('heldMembers', () => {
     },
   );
 
+  story(
+    'names a member that is still leaving its load balancer',
+    { switches: { drainSeconds: 300 } },
+    async (s) => {
+      s.terminate('B');
+      await s.pass(10);
+      expect([s.state('B'), await query(s, heldMembers)]).toEqual(['Terminating', ['B']]);
+    },
+  );
+
   story('names every held node when the cluster cannot be seen', {}, async (s) => {
     s.ssmDown = true;
     s.terminate('B');

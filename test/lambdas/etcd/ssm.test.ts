@@ -72,6 +72,15 @@ describe('observe', () => {
     expect([await sendsOf([true, true, true]), await sendsOf([true, true, true])]).toEqual([2, 1]);
   });
 
+  test('an instance that our role may not command silences no other', async () => {
+    aws.intercept(({ params }) =>
+      params.InstanceIds?.includes(b.instanceId)
+        ? new AwsError('AccessDeniedException', 'not tagged')
+        : undefined,
+    );
+    expect(await answered()).toEqual([true, false, true]);
+  });
+
   test('D18: waits in full for a dead agent once, then briefly, and in full again once it has shown life', async () => {
     let asked = 0;
     aws.intercept(({ params }) => void (params.InstanceId === b.instanceId && asked++));
