@@ -41,7 +41,9 @@ function* join(situation: Situation, node: Node): Proposals {
     return;
   }
   // With remove-first a join waits for a free place, unless no member can go before it.
-  const voters = votersOf(clusters[0]!).filter((voter) => voter.node?.group?.desired).length;
+  const voters = votersOf(clusters[0]!).filter(
+    ({ node }) => node?.group?.desired && node.phase !== 'parked',
+  ).length;
   if (config.order === 'remove-first' && voters >= wanted && voters > 1) return;
 
   const objection = joinObjection(situation, node);
