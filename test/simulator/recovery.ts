@@ -55,7 +55,11 @@ export function followRunbook(world: World): void {
       const mappedTo = memory.clusters[cluster]?.members[member.id]?.instanceId;
       const ours = mappedTo !== undefined && memory.instances[mappedTo]?.goneAt !== undefined;
       const overdue = clock.now() - host.instance.machineSince > 300_000;
-      if (lost && !ours && overdue && world.config.identity === 'replace') {
+      // Two instances have had its address, and the product rightly will not guess.
+      const { wait } = memory;
+      const named = wait?.code === 'unmapped-member' && wait.message.includes(member.id);
+      const disputed = named && member.condition !== 'up' && clock.now() - wait.since > 1_800_000;
+      if ((disputed || (lost && !ours && overdue)) && world.config.identity === 'replace') {
         world.count('ending', 'needed-remove-member');
         world.request({ kind: 'remove-member', cluster, member: member.id });
       }
