@@ -1,18 +1,14 @@
 import type { z } from 'zod';
-import { CLOCK_SKEW_SECONDS, type Change, type Outcome } from '../core/change';
+import { CLOCK_SKEW_SECONDS } from '../core/change';
 import type { Config } from '../core/config';
 import type { ApiState, ClusterReport, NoAnswer, NodeAddress, NodeReport, Probe } from '../core/model';
 import { expiryOf } from './certificate';
 import type { Frame } from './frame';
 import { alarmsReply, membersReply, statusReply } from './messages';
 import { decodeReply } from './protobuf';
-import { outcomeOfError } from './refusals';
 
 /** curl's exit codes for "could not connect" and "timed out". */
 const UNREACHABLE = ['7', '28'];
-/** curl's exit codes that come before any request is sent: no usable curl, no connection, no TLS session. */
-const NEVER_SENT = ['1', '2', '4', '7', '35', '51', '58', '60', '77', '126', '127'];
-const NODE_RESULTS = ['done', 'failed', 'refused', 'undelivered'] as const;
 
 export interface Look {
   config: Config;
@@ -102,23 +98,4 @@ function readProbe(frame: Frame, cluster: string, target: string): Probe {
   // Whatever answered one of the calls is not down.
   const silent = UNREACHABLE.includes(curl.code) && frame.all('call', cluster, target).length === 0;
   return noAnswer(silent ? 'unreachable' : 'error', curl.text || `curl exited with ${curl.code}`);
-}
-
-/** The order's result for good, or undefined while an earlier copy of it has not finished. */
-export function readOutcome(frame: Frame, change: Change): Outcome | undefined {
-  const result = frame.coded('result');
-  if (result?.code === 'running') return undefined;
-  const status = NODE_RESULTS.find((name) => name === result?.code);
-  if (result && status) return { status, detail: result.text };
-  if (result || !('member' in change)) return { status: 'unknown', detail: result?.text ?? 'no result' };
-
-  const target = change.through && change.through !== change.on.address ? change.through : 'local';
-  const call = frame.coded('call', change.cluster, target, change.verb);
-  if (call?.code === '0') return { status: 'done', detail: 'etcd confirmed it' };
-  if (call) return outcomeOfError(change.verb, call.text);
-  const curl = frame.coded('curl', change.cluster, target);
-  return {
-    status: curl && NEVER_SENT.includes(curl.code) ? 'failed' : 'unknown',
-    detail: curl?.text || 'no reply from etcd',
-  };
 }

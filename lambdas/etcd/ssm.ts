@@ -2,7 +2,7 @@ import type { Outcome } from '../core/change';
 import type { Config } from '../core/config';
 import type { Clock, EtcdAdmin } from '../core/ports';
 import { openFrame } from './frame';
-import { readOutcome } from './output';
+import { readOutcome } from './outcome';
 import { invalidParameter, orderParameters } from './parameters';
 import { Poller } from './poller';
 import { RunCommand } from './run-command';

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { parseConfig } from '../../../lambdas/core/config';
 import { Frame, openFrame } from '../../../lambdas/etcd/frame';
-import { readOutcome, readReport } from '../../../lambdas/etcd/output';
+import { readOutcome } from '../../../lambdas/etcd/outcome';
+import { readReport } from '../../../lambdas/etcd/output';
 import { framed, grpcFrame, statusFrame } from './support/replies';
 import { scratch } from './support/script';
 

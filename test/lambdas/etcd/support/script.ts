@@ -8,7 +8,8 @@ import { program } from '../../../../lab/programs';
 import { onPath } from '../../../../lab/programs/sources';
 import { parseConfig } from '../../../../lambdas/core/config';
 import { openFrame } from '../../../../lambdas/etcd/frame';
-import { readOutcome, readReport } from '../../../../lambdas/etcd/output';
+import { readOutcome } from '../../../../lambdas/etcd/outcome';
+import { readReport } from '../../../../lambdas/etcd/output';
 import { observeParameters, orderParameters } from '../../../../lambdas/etcd/parameters';
 import { documentContent } from '../../../../lib/document';
 
