@@ -1,8 +1,31 @@
 # shellcheck shell=sh
 # The Node object, through this node's own kubectl.
 
+# kube ARGS: asks this node's own API server if that is ready, unless ARGS begin with --server.
+# A kubeconfig often names a Network Load Balancer, which drops a connection that it routes back to its sender.
+# It routes none to a server that is not ready, so then the kubeconfig is safe.
 kube() {
-  run_kubectl --cache-dir "$WORK/kube" "$@"
+  if [ "$1" != --server ] && own_api_serves; then
+    kubectl_once --server "https://$HOST:$API_PORT" --tls-server-name kubernetes "$@" && return
+    # A home-made certificate may lack that name. No request has been sent then.
+    case $PROBLEM in *x509:*) ;; *) return 1 ;; esac
+  fi
+  kubectl_once "$@"
+}
+
+kubectl_once() {
+  run_kubectl --cache-dir "$WORK/kube" --request-timeout 10s "$@"
+}
+
+# With curl, since a second kubectl would cost ten times as much. A server that wants credentials is at least up.
+own_api_serves() {
+  if [ "$API_KIND" = none ]; then return 1; fi
+  own_host "$API_LISTEN"
+  case $API_READY_VIA in
+    http) url=http://$HOST:$API_READY_PORT ;;
+    *) url=https://$HOST:$API_READY_PORT ;;
+  esac
+  case $(ask_api "$url/readyz" 2) in 200 | 401 | 403) ;; *) return 1 ;; esac
 }
 
 # find_node INSTANCE ADDRESS: sets NODE and CORDONED, or ends the change when there is not exactly one.
@@ -49,7 +72,7 @@ drain() {
 
 uncordon() {
   if [ ! -e "$STATE/cordoned" ]; then finish 'done' 'the Node was not cordoned by etcd-handover'; fi
-  # The kubeconfig may name this node's API server, which has only just been started again.
+  # The only API server may be this node's, which has only just been started again.
   until kube get --raw /readyz || ! time_left || [ "$LEFT" -le 8 ]; do sleep 1; done
   find_node "$INSTANCE" "$ADDRESS"
   kube uncordon "$NODE" || finish failed "$PROBLEM"

@@ -1,9 +1,13 @@
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { promisify } from 'node:util';
 import { retry } from '../../../lab/nodes/wait';
 import { program } from '../../../lab/programs';
 import { startCluster } from './support/etcd';
 import { scratch, scriptNode, SHELLS, write } from './support/script';
+import { freePort } from './support/servers';
 
 let cluster, host, binary, cache;
 beforeAll(async () => {
@@ -86,6 +90,70 @@ test('D9: a drain that cannot finish fails, says so, and can be undone', async (
   expect((await node.apply({ verb: 'uncordon' })).status).toBe('done');
   expect(await cordoned()).toBe(false);
   await kubectl('delete', 'pod', 'stuck', '--force');
+});
+
+describe('with a kubeconfig that names a balancer', () => {
+  const VERBS = [
+    { verb: 'drain' },
+    { verb: 'uncordon' },
+    { verb: 'delete-node', subject: { instanceId: 'i-0000000f' } },
+  ];
+  let balancer, connections, behindBalancer;
+
+  /** It takes each connection and says nothing, like one that has routed it back to its sender. */
+  beforeEach(async () => {
+    connections = [];
+    balancer = createServer((socket) => connections.push(socket.on('error', () => undefined)));
+    await once(balancer.listen(0, '127.0.0.1'), 'listening');
+    const kubeconfig = JSON.parse(
+      readFileSync(`${host.directory}/${cluster.nodes.productConfig.kubectl.kubeconfig}`, 'utf8'),
+    );
+    kubeconfig.clusters[0].cluster.server = `https://127.0.0.1:${balancer.address().port}`;
+    write(`${cache}/balancer.conf`, JSON.stringify(kubeconfig));
+    behindBalancer = { kubectl: { command: ['kubectl'], kubeconfig: `${cache}/balancer.conf` } };
+  });
+  afterEach(() => {
+    connections.forEach((socket) => socket.destroy());
+    balancer.close();
+  });
+
+  test.each(SHELLS)("under %s, asks the node's own server and never the balancer", async (shell) => {
+    const node = await start(behindBalancer, shell);
+    node.fake('kubectl', `exec '${binary}' "$@" --tls-server-name ${host.address}`);
+    for (const change of VERBS) expect(await node.apply(change)).toMatchObject({ status: 'done' });
+    expect(connections).toEqual([]);
+  });
+
+  test.each([
+    ['is down', async () => ({ ...cluster.nodes.productConfig.apiServer, port: await freePort() })],
+    ['does not exist', () => ({ kind: 'none' })],
+  ])('goes by the kubeconfig where its own server %s', async (_, apiServer) => {
+    const node = await start({ apiServer: await apiServer() });
+    for (const change of [VERBS[0], VERBS[2], VERBS[1]])
+      expect(await node.apply(change)).toMatchObject({ status: 'done' });
+  });
+
+  test("goes by the kubeconfig where its own server's certificate lacks the usual name", async () => {
+    const node = await start();
+    node.fake(
+      'kubectl',
+      `case "$*" in *--server*) set -- "$@" --tls-server-name other.invalid ;; esac; exec '${binary}' "$@"`,
+    );
+    expect(await node.apply(VERBS[2])).toMatchObject({ status: 'done' });
+  });
+
+  test('gives every request a deadline', async () => {
+    const node = await start();
+    node.fake(
+      'kubectl',
+      `exec '${binary}' "$@" -v 6 2>>'${cache}/requests' --tls-server-name ${host.address}`,
+    );
+    for (const change of VERBS) await node.apply(change);
+    // kubectl keeps the deadline by itself, and tells the server of it for all but lists of pods.
+    const urls = readFileSync(`${cache}/requests`, 'utf8').match(/https:\/\/[^\s"]+\/nodes[^\s"]*/g);
+    expect(urls.length).toBeGreaterThan(3);
+    expect(urls.filter((url) => !url.includes('timeout=10s'))).toEqual([]);
+  });
 });
 
 describe('delete-node', () => {
