@@ -40,7 +40,7 @@ type Flags = LabOptions & { state: string; nodes: number; set?: Record<string, u
 /** Prints what is wrong, or the help, and then throws a `CommanderError`. */
 export function parseFlags(args: string[]): LabOptions & { stateFile: string } {
   const program = new Command('npm run --silent lab --')
-    .description('etcd-handover around real etcd and a stand-in for AWS, all on loopback.')
+    .description('etcd-handover around real etcd and a stand-in for AWS, all on this machine.')
     .exitOverride();
   const up = program
     .command('up')
@@ -59,6 +59,13 @@ export function parseFlags(args: string[]): LabOptions & { stateFile: string } {
     )
     .addOption(
       new Option('--identity <kind>', 'keep: a group and a volume per node').choices(['replace', 'keep']),
+    )
+    .option('--kubeadm', 'real nodes, with systemd, containerd, the kubelet and kubeadm; needs root')
+    .addOption(
+      new Option(
+        '--join <who>',
+        'command: a new node waits for the joinCommand that the lab configures',
+      ).choices(['self', 'command']),
     )
     .option('--apiserver', 'runs a kube-apiserver on each node')
     .option('--balancer', 'a join needs a member that is InService')
@@ -79,5 +86,12 @@ export function parseFlags(args: string[]): LabOptions & { stateFile: string } {
   if (options.identity === 'keep' && options.nodes === 0) {
     up.error('error: --identity keep makes one group per node, so --nodes must be at least 1.');
   }
+  if (options.kubeadm && options.identity === 'keep') {
+    up.error(
+      'error: kubeadm gives each node a member of its own, so --kubeadm cannot go with --identity keep.',
+    );
+  }
+  // A real node that joined by itself would race the user's own command.
+  if (options.kubeadm && set?.joinCommand !== undefined) options.join ??= 'command';
   return { ...options, stateFile: state, config: set };
 }

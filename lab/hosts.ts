@@ -1,6 +1,7 @@
 import type { Aws, AwsOptions } from './aws';
+import { arn, clientEnvironment } from './aws/account';
 import { isWarm } from './aws/auto-scaling/lifecycle';
-import type { Nodes } from './nodes';
+import type { Nodes, NodesAccount } from './nodes';
 
 /** Until its agent has registered, SSM refuses any command that names a new instance. */
 const AGENT_START_MILLISECONDS = 300;
@@ -17,9 +18,14 @@ export function hostsOf(nodes: Nodes, aws: () => Aws): NonNullable<AwsOptions['h
       instance.address = host.address;
       const agent = ssm.attach(instance.id, host);
       agent.state = 'lost';
-      timers.after(AGENT_START_MILLISECONDS, () => {
+      const register = () => {
         if (agent.state === 'lost' && ssm.agents.get(instance.id) === agent) agent.state = 'online';
-      });
+      };
+      // A machine that fails to boot says so itself.
+      Promise.resolve(host.booted).then(
+        () => timers.after(AGENT_START_MILLISECONDS, register),
+        () => undefined,
+      );
     },
 
     powerOff({ id }, how) {
@@ -30,6 +36,22 @@ export function hostsOf(nodes: Nodes, aws: () => Aws): NonNullable<AwsOptions['h
     isOff: ({ id }) => !shuttingDown.has(id),
 
     serves: (id) => nodes.list().some(({ instanceId }) => instanceId === id),
+  };
+}
+
+/** The nodes' role, which may use the secrets that they ask for and nothing else. */
+export function accountOf({ endpoint, secrets, wire }: Aws): NodesAccount {
+  const Resource: string[] = [];
+  const Action = ['secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'];
+  wire.identities.set('node', { name: 'node', statements: () => [{ Effect: 'Allow', Action, Resource }] });
+  return {
+    environment: clientEnvironment(endpoint, 'node'),
+    createSecret(name) {
+      const id = arn('secretsmanager', `secret:${name}-AbCdEf`);
+      secrets.set(id, undefined);
+      Resource.push(id);
+      return { arn: id, hasValue: () => secrets.get(id) !== undefined };
+    },
   };
 }
 

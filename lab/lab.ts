@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { type Aws, startAws } from './aws';
 import { arn } from './aws/account';
 import type { LambdaFunction } from './aws/lambda/function';
-import { hostsOf, startRival } from './hosts';
+import { accountOf, hostsOf, startRival } from './hosts';
 import { type NodeEntry, type Nodes, startNodes } from './nodes';
 import { type ConfigChanges, groupsOf, type LabOptions } from './options';
 import { Product } from './product';
@@ -20,7 +20,9 @@ export interface LabState {
   config: string;
   tls: { ca: string; cert: string; key: string };
   apiserverToken?: string;
-  nodes: Omit<NodeEntry, 'etcd'>[];
+  enter?: string[];
+  kubeconfig?: string;
+  nodes: Omit<NodeEntry, 'etcd' | 'initPid' | 'apiserverPid'>[];
 }
 
 export interface Lab {
@@ -89,13 +91,25 @@ export async function startLab(options: LabOptions = {}): Promise<Lab> {
       onEvent: (event) => timeline.record({ type: 'node', ...event }),
     });
     parts.push(nodes);
-    const aws: Aws = await startAws({ ...options, timeline, hosts: hostsOf(nodes, () => aws) });
+    const aws: Aws = await startAws({
+      ...options,
+      timeline,
+      address: nodes.network?.gateway,
+      hosts: hostsOf(nodes, () => aws),
+    });
     parts.unshift(aws);
     signal.throwIfAborted();
+    nodes.connect?.(accountOf(aws));
+    timeline.subscribe((event) => {
+      if (event.type === 'instance') nodes.setInService?.(event.instanceId, event.state === 'InService');
+    });
 
     const product = new Product({ aws, nodes, directory, groups: names, signal }, options.config ?? {});
     for (const group of groups) {
-      aws.autoScaling.createGroup({ targetGroupArns: options.balancer ? [TARGET_GROUP] : [], ...group });
+      aws.autoScaling.createGroup({
+        targetGroupArns: options.balancer || options.kubeadm ? [TARGET_GROUP] : [],
+        ...group,
+      });
     }
     if (options.rival) startRival(aws);
     const inService = [...aws.autoScaling.instances.keys()].map((id) =>
@@ -149,12 +163,16 @@ const stateOf = ({ endpoint, region }: Aws, nodes: Nodes, groups: string[], conf
   config,
   tls: { ca: nodes.tls.ca, cert: nodes.tls.cert, key: nodes.tls.key },
   apiserverToken: nodes.apiserverToken,
-  nodes: nodes.list().map(({ instanceId, group, clientUrl, etcdPid, apiserverUrl }) => ({
+  enter: nodes.network?.enter,
+  kubeconfig: nodes.network?.kubeconfig,
+  nodes: nodes.list().map(({ instanceId, group, clientUrl, etcdPid, apiserverUrl, name, enter }) => ({
     instanceId,
     group,
     clientUrl,
     etcdPid,
     apiserverUrl,
+    name,
+    enter,
   })),
 });
 

@@ -4,12 +4,17 @@ import { ConfigError } from '../lambdas/core/config';
 import { parseFlags } from './flags';
 import { startLab } from './lab';
 import { narrate } from './narrate';
+import { isolate } from './nodes/kubeadm/isolate';
 import { Timeline } from './timeline';
 
 const say = (line: string) => console.log(`${new Date().toISOString().slice(11, 23)} ${line}`);
 
 async function main(signal: AbortSignal): Promise<void> {
   const options = parseFlags(process.argv.slice(2));
+  const unlessInterrupted = (error: unknown) => {
+    if (!signal.aborted) throw error;
+  };
+  if (options.kubeadm) await isolate().catch(unlessInterrupted);
   const timeline = new Timeline();
   timeline.subscribe((event) => {
     const line = narrate(event);
@@ -17,9 +22,7 @@ async function main(signal: AbortSignal): Promise<void> {
   });
   // A config that was changed may be wrong on purpose, to see what the product makes of it.
   const lab = await startLab({ ...options, timeline, signal, onUnseen: options.config && say }).catch(
-    (error: unknown) => {
-      if (!signal.aborted) throw error;
-    },
+    unlessInterrupted,
   );
   if (!lab) return;
   say(`Ready at ${lab.aws.endpoint}, state in ${options.stateFile}. Ctrl-C stops the lab.`);

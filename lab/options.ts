@@ -4,6 +4,8 @@ import type { GroupSettings, NewGroup } from './aws/auto-scaling';
 import type { NodesOptions } from './nodes';
 
 type Hosts =
+  | 'kubeadm'
+  | 'apiServerFlags'
   | 'bootSeconds'
   | 'identity'
   | 'apiserver'
@@ -17,7 +19,7 @@ type Hosts =
 /** Keys of the product's config. Objects are merged, and a dotted key reaches inside: `clusters.0.ca`. */
 export type ConfigChanges = Partial<ConfigInput> | Record<string, unknown>;
 
-export interface LabOptions extends Pick<NodesOptions, Hosts>, Omit<AwsOptions, 'hosts'> {
+export interface LabOptions extends Pick<NodesOptions, Hosts>, Omit<AwsOptions, 'hosts' | 'address'> {
   /** @default 3 */
   nodes?: number;
   /** Instead of `nodes`. By default there is one group, or with `identity: 'keep'` one per node. */

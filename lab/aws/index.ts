@@ -29,6 +29,8 @@ export interface AwsOptions {
   /** From an SSM send to the start of its script. @default 0 */
   ssmDelayMilliseconds?: number;
   timeline?: Timeline;
+  /** Where it listens. @default '127.0.0.1' */
+  address?: string;
   /** The machines behind the instances. `serves` is the load balancer's health check. */
   hosts?: Pick<Listener, 'powerOn' | 'powerOff' | 'isOff'> & { serves?(instanceId: string): boolean };
 }
@@ -46,7 +48,7 @@ export async function startAws(options: AwsOptions = {}) {
   const minuteMilliseconds = (options.minuteSeconds ?? 3) * 1000;
   const timers = new Timers();
   const topics = new Set<string>();
-  const secrets = new Map<string, string>();
+  const secrets = new Map<string, string | undefined>();
   const functions = new Map<string, LambdaFunction>();
   const stacks = new Map<string, StackSummary>();
   const paging: Paging = {};
@@ -84,7 +86,7 @@ export async function startAws(options: AwsOptions = {}) {
       'elasticloadbalancing',
       loadBalancingService(autoScaling, (id) => hosts?.serves?.(id) ?? true),
     );
-  const endpoint = await wire.listen();
+  const endpoint = await wire.listen(options.address);
 
   timers.every(TICK_MILLISECONDS, () => autoScaling.tick());
   timers.every(minuteMilliseconds / 4, () => cloudWatch.evaluate());

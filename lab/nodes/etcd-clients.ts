@@ -61,6 +61,21 @@ export class EtcdClients {
     return (await this.at(url).cluster.memberList({}, within(milliseconds))).members;
   }
 
+  /** Throws unless the cluster has just `voters` members, each of which is among `running` and serves a read. */
+  async assertVoters<T extends { clientUrl: string }>(running: T[], voters: number): Promise<T[]> {
+    const serving = new Map<string, T>();
+    const reads = running.map(async (each) =>
+      serving.set((await this.read(each.clientUrl, 2000)).member_id, each),
+    );
+    await Promise.allSettled(reads);
+
+    const [any] = serving.values();
+    const listed = any ? await this.members(any.clientUrl, 2000) : [];
+    const healthy = listed.flatMap(({ ID }) => serving.get(ID) ?? []);
+    if (listed.length === voters && healthy.length === voters) return healthy;
+    throw new Error(`${healthy.length} of ${listed.length} members serve reads`);
+  }
+
   close(): void {
     for (const client of this.clients.values()) client.close();
     this.clients.clear();

@@ -1,6 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, mkdtempSync, openSync, statfsSync } from 'node:fs';
+import { join } from 'node:path';
 
 export interface Exit {
   code: number | null;
@@ -11,6 +12,19 @@ export interface Daemon {
   pid: number;
   exited: Promise<Exit>;
   signal(signal: NodeJS.Signals): void;
+}
+
+const SHARED_MEMORY = '/dev/shm';
+const ROOM_FOR_DATA = 4 * 2 ** 30;
+
+/** For etcd's data. All members share one disk here, where one slow fsync would hold them all up and cause an election. */
+export function fastStorage(): string | undefined {
+  try {
+    const { bavail, bsize } = statfsSync(SHARED_MEMORY);
+    return bavail * bsize >= ROOM_FOR_DATA ? mkdtempSync(join(SHARED_MEMORY, 'etcd-handover-')) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 // Each line on its input lists the live daemons. The input ends when the lab does, however that happens.

@@ -1,6 +1,9 @@
 import type { ConfigInput } from '../../lambdas/core/config';
 import type { TlsFiles } from './pki';
 
+/** As EC2 names a host. */
+export const nodeName = (address: string): string => `ip-${address.replaceAll('.', '-')}`;
+
 /** `graceful` stops the API server and then etcd. `leave` also hands over and removes the member in between. */
 export type Shutdown = 'power-off' | 'graceful' | 'leave';
 
@@ -12,6 +15,10 @@ export interface NodesOptions {
    * there are this many. With 0, the first instance boots as usual and starts it alone.
    */
   founders: number;
+  /** Real nodes, with systemd, containerd, the kubelet and kubeadm. The process must have called `isolate`. */
+  kubeadm?: boolean;
+  /** With `kubeadm`: further flags of the API servers, without their dashes. */
+  apiServerFlags?: Record<string, string>;
   /** @default 2 */
   bootSeconds?: number;
   /** `keep`: each group has one volume, on which its members live. @default 'replace' */
@@ -72,12 +79,16 @@ export interface Behaviour {
 export interface Host {
   readonly instanceId: string;
   readonly group: string;
-  /** Its private address, 127.0.0.x. */
+  /** Its private address. */
   readonly address: string;
   /** The working folder of its SSM commands. */
   readonly directory: string;
   /** The whole environment of its SSM commands, `AWS_SSM_INSTANCE_ID` included. */
   readonly environment: Record<string, string>;
+  /** For a machine with a root of its own: how to run a command there, and a folder that has one path inside and out. */
+  readonly inside?: { enter: string[]; scratch: string };
+  /** Resolves when its SSM agent starts. */
+  readonly booted?: Promise<unknown>;
 }
 
 export interface EtcdEntry {
@@ -85,7 +96,7 @@ export interface EtcdEntry {
   peerUrl: string;
   /** Of the latest start. The process may have ended since. */
   pid: number;
-  /** Kept after the instance has gone. */
+  /** A real node has a new one for each start. */
   logFile: string;
 }
 
@@ -97,22 +108,52 @@ export interface NodeEntry {
   clientUrl: string;
   etcdPid: number;
   apiserverUrl?: string;
-  /** By the cluster's name. It is not part of the state file. */
+  /** A real node's: the Node's name, and the arguments that run a command there as root. */
+  name?: string;
+  enter?: string[];
+
+  // The rest is not part of the state file.
+  /** A real node's systemd. */
+  initPid?: number;
+  /** Of the latest start. */
+  apiserverPid?: number;
+  /** By the cluster's name. */
   etcd: Record<string, EtcdEntry>;
 }
 
 export type PowerOff = 'terminate' | 'stop' | 'new-root';
 
+/** What nodes need of the stand-in for AWS. */
+export interface NodesAccount {
+  /** Creates an empty secret that only the nodes' role may read and write. */
+  createSecret(name: string): { arn: string; hasValue(): boolean };
+  /** The variables that give an AWS client the nodes' role. */
+  environment: Record<string, string>;
+}
+
 export interface Nodes {
   /** A client's files for every etcd. `ca` also verifies the API servers. */
   readonly tls: TlsFiles;
   /** An admin's bearer token, with `apiserver`. */
-  readonly apiserverToken: string | undefined;
+  readonly apiserverToken?: string;
+  /** Real nodes have a network of their own. */
+  readonly network?: {
+    /** The arguments that run a command in it. */
+    enter: string[];
+    /** An admin's, which names the balancer. */
+    kubeconfig: string;
+    /** The address at which the nodes reach the stand-in for AWS. */
+    gateway: string;
+  };
   /** The keys of the product's config that describe these nodes. Paths are relative to a host's folder. */
   readonly productConfig: Partial<ConfigInput>;
 
+  /** Called once, before any power-on, for nodes that use AWS themselves. */
+  connect?(aws: NodesAccount): void;
   /** Returns at once. The node boots and joins in the background. */
   powerOn(instance: { instanceId: string; group: string }): Host;
+  /** Registers the instance with the nodes' balancer, or takes it out. */
+  setInService?(instanceId: string, inService: boolean): void;
   /** Undefined once it is powered off. */
   host(instanceId: string): Host | undefined;
   /**
@@ -130,6 +171,8 @@ export interface Nodes {
   planLaunches(...behaviours: Behaviour[]): void;
   /** As a new launch template would: for instances powered on from now. */
   useEtcdVersion(version: string): Promise<void>;
+  /** For instances that are powered off from now. */
+  useShutdown(kind: Shutdown): void;
   /** Kills, freezes or thaws a node's etcd: of one cluster, or of all. A killed one stays down. */
   signalEtcd(instanceId: string, signal: 'SIGKILL' | 'SIGSTOP' | 'SIGCONT', cluster?: string): void;
 }

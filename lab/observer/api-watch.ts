@@ -1,15 +1,16 @@
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { connect } from 'node:net';
 import type { NodeEntry } from '../nodes';
 
-/** Notes when each node's API server takes connections. */
+/** Notes when each node's API server runs. One that has closed its port still has its watches. */
 export class ApiWatch {
   private readonly changes = new Map<string, { at: number; listening: boolean }[]>();
 
   async sample(nodes: NodeEntry[]): Promise<void> {
-    const probes = nodes.map(async ({ instanceId, apiserverUrl }) => {
+    const probes = nodes.map(async ({ instanceId, apiserverUrl, apiserverPid }) => {
       if (!apiserverUrl) return;
-      const listening = await listens(new URL(apiserverUrl));
+      const listening = existsSync(`/proc/${apiserverPid}/exe`) || (await listens(new URL(apiserverUrl)));
       const changes = this.changes.get(instanceId) ?? [];
       if (listening !== (changes.at(-1)?.listening ?? false)) changes.push({ at: Date.now(), listening });
       this.changes.set(instanceId, changes);
@@ -23,7 +24,7 @@ export class ApiWatch {
     if (changes?.length) changes.push({ at: Date.now(), listening: false });
   }
 
-  /** It counts as listening until a connection has been refused. Undefined if it had never listened. */
+  /** It counts until its process has ended and a connection has been refused. Undefined if it had never listened. */
   listeningAt(instanceId: string, at: number): boolean | undefined {
     return this.changes.get(instanceId)?.findLast((change) => change.at <= at)?.listening;
   }

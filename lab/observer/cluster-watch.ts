@@ -20,7 +20,8 @@ interface Sample {
 /** Watches one etcd cluster: its members' logs, and who answers. */
 export class ClusterWatch {
   readonly history: History;
-  private readonly tails = new Map<string, Tail>();
+  /** By the log's path. */
+  private readonly tails = new Map<string, { instanceId: string; tail: Tail }>();
   private readonly samples: Sample[] = [];
   private readonly hookEndings: HookEnding[] = [];
   private readonly startedAt: number;
@@ -50,10 +51,11 @@ export class ClusterWatch {
 
   readLogs(): void {
     for (const { instanceId, etcd } of this.nodes()) {
-      const logFile = etcd[this.name]?.logFile;
-      if (logFile && !this.tails.has(instanceId)) this.tails.set(instanceId, new Tail(logFile));
+      const { logFile } = etcd[this.name] ?? {};
+      if (logFile && !this.tails.has(logFile))
+        this.tails.set(logFile, { instanceId, tail: new Tail(logFile) });
     }
-    for (const [instanceId, tail] of this.tails) {
+    for (const { instanceId, tail } of this.tails.values()) {
       for (const line of tail.lines()) this.history.read(instanceId, line);
     }
   }
@@ -98,7 +100,8 @@ export class ClusterWatch {
     const answering = await this.answering();
     this.readLogs();
     const now = Date.now();
-    const removals = [...this.tails.keys()].flatMap((instanceId) => {
+    const instances = new Set([...this.tails.values()].map(({ instanceId }) => instanceId));
+    const removals = [...instances].flatMap((instanceId) => {
       const member = history.memberOf(instanceId);
       const at = member && history.when(member, 'removed');
       return member && at ? [{ at, member, instanceId }] : [];
@@ -121,7 +124,7 @@ export class ClusterWatch {
   }
 
   close(): void {
-    for (const tail of this.tails.values()) tail.close();
+    for (const { tail } of this.tails.values()) tail.close();
     this.tails.clear();
   }
 

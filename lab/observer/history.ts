@@ -125,7 +125,8 @@ export class History {
 
 function parse(text: string): Line | undefined {
   try {
-    return JSON.parse(text) as Line;
+    // A container's runtime puts a time and the stream before each line.
+    return JSON.parse(text.slice(text.indexOf('{'))) as Line;
   } catch {
     // etcd prints some warnings as plain text.
     return undefined;

@@ -31,6 +31,14 @@ export function onPath(name: string): string | undefined {
   return folders.map((folder) => resolve(folder, name)).find(isExecutable);
 }
 
+/** The mirror that this system uses for Debian's main archive. */
+export async function debianMirror(): Promise<string> {
+  const mirrors = await run('apt-get', ['indextargets', '--no-release-info', '--format', '$(REPO_URI)'], '/');
+  const mirror = mirrors.split('\n').find((uri) => /\/debian\/?$/.test(uri));
+  if (!mirror) throw new Error('this system has no Debian mirror');
+  return mirror;
+}
+
 /** A package of this system's own release, or of another Debian `suite` on the same mirror. */
 export function debian(name: string, suite?: string): Source {
   return {
@@ -50,9 +58,7 @@ export function debian(name: string, suite?: string): Source {
       };
 
       if (suite) {
-        const mirrors = await apt('indextargets', '--no-release-info', '--format', '$(REPO_URI)');
-        const mirror = mirrors.split('\n').find((uri) => /\/debian\/?$/.test(uri));
-        if (!mirror) throw new Error('this system has no Debian mirror');
+        const mirror = await debianMirror();
         const list = join(scratch, 'sources.list');
         const keyring = '/usr/share/keyrings/debian-archive-keyring.gpg';
         await writeFile(list, `deb [signed-by=${keyring}] ${mirror} ${suite} main\n`);
@@ -67,15 +73,15 @@ export function debian(name: string, suite?: string): Source {
   };
 }
 
-export function condaForge(spec: string): Source {
+export function condaForge(...specs: string[]): Source {
   return {
-    description: `conda-forge's package ${spec}`,
+    description: `conda-forge's package ${specs.join(', ')}`,
     async install(target, scratch) {
       const client = ['micromamba', 'mamba', 'conda'].map(onPath).find(Boolean);
       if (!client) throw new Error('none of micromamba, mamba and conda is on PATH');
       const env = { ...process.env, CONDA_PKGS_DIRS: join(scratch, 'packages') };
       const args = ['create', '--yes', '--quiet', '--prefix', target, '--override-channels'];
-      await run(client, [...args, '--channel', 'conda-forge', spec], scratch, env);
+      await run(client, [...args, '--channel', 'conda-forge', ...specs], scratch, env);
     },
   };
 }

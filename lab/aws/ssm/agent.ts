@@ -13,6 +13,8 @@ export interface AgentHost {
   directory: string;
   /** Their whole environment. The agent adds `AWS_SSM_INSTANCE_ID`. */
   environment: Record<string, string | undefined>;
+  /** For a machine with a root of its own: how to run a command there, and a folder that has one path inside and out. */
+  inside?: { enter: string[]; scratch: string };
 }
 
 /**
@@ -86,12 +88,19 @@ export class Agent {
 
   private run(job: Job): void {
     this.used = true;
-    const folder = mkdtempSync(join(tmpdir(), 'etcd-handover-command-'));
+    const { directory, environment, inside } = this.host;
+    const folder = mkdtempSync(join(inside?.scratch ?? tmpdir(), 'etcd-handover-command-'));
     const file = join(folder, '_script.sh');
     writeFileSync(file, job.script.text);
-    const child = spawn('sh', [file], {
-      cwd: this.host.directory,
-      env: { ...this.host.environment, AWS_SSM_INSTANCE_ID: this.instanceId, LAB_SSM_AGENT: this.marker },
+    const env = { ...environment, AWS_SSM_INSTANCE_ID: this.instanceId, LAB_SSM_AGENT: this.marker };
+    const assignments = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+    const [command, ...args] = [
+      ...(inside ? [...inside.enter, 'env', '-i', '-C', directory, ...assignments] : []),
+      'sh',
+      file,
+    ];
+    const child = spawn(command, args, {
+      ...(!inside && { cwd: directory, env }),
       stdio: ['ignore', 'pipe', 'pipe'],
       detached: true,
     });

@@ -10,15 +10,15 @@ import { allows, type Statement } from '../iam';
 import { type Params, type Protocol, query, Reply } from './protocols';
 import type { Service } from './service';
 
-/** A Lambda's execution environment, known by its access key. */
+/** A Lambda's execution environment, or the nodes' role, known by its access key. */
 export interface Identity {
   name: string;
   statements(): Statement[];
-  kill(): void;
+  kill?(): void;
 }
 
 export interface Call {
-  /** `reconcile`, `audit` or `admin`. */
+  /** `reconcile`, `audit`, `node` or `admin`. */
   caller: string;
   /** As in the signature: `autoscaling`, `ec2`, `ssm`, `dynamodb`, `sns`, `lambda`... */
   service: string;
@@ -49,9 +49,9 @@ export class WireServer {
 
   constructor(private readonly timeline: Timeline) {}
 
-  async listen(): Promise<string> {
-    await once(this.server.listen(0, '127.0.0.1'), 'listening');
-    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+  async listen(address = '127.0.0.1'): Promise<string> {
+    await once(this.server.listen(0, address), 'listening');
+    return `http://${address}:${(this.server.address() as AddressInfo).port}`;
   }
 
   async close(): Promise<void> {
@@ -117,7 +117,7 @@ export class WireServer {
       reply = protocol.refuse(refusal);
       error = refusal.code;
     }
-    if (fault === 'kill-before' || fault === 'kill-after') identity?.kill();
+    if (fault === 'kill-before' || fault === 'kill-after') identity?.kill?.();
     const silent = typeof fault === 'string' && fault !== 'throttle' && fault !== 'fail' ? fault : undefined;
     const { caller, operation } = call;
     this.timeline.record({ type: 'call', caller, service: call.service, operation, error: silent ?? error });

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { noop } from 'cockatiel';
 import { Etcd3 } from 'etcd3';
 import { within } from '../../../lab/nodes/etcd-clients';
-import { Network } from '../../../lab/nodes/network';
+import { Network } from '../../../lab/nodes/light/network';
 import { Processes, terminate, type Daemon } from '../../../lab/nodes/processes';
 import { retry } from '../../../lab/nodes/wait';
 import { versionOf } from '../../../lab/programs';

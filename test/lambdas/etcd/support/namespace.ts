@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Processes } from '../../../../lab/nodes/processes';
-import { StaticPod } from '../../../../lab/nodes/static-pod';
+import { StaticPod } from '../../../../lab/nodes/light/static-pod';
 import { retry } from '../../../../lab/nodes/wait';
 import { program } from '../../../../lab/programs';
 import { onPath } from '../../../../lab/programs/sources';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, extname } from 'node:path';
 import { stringify } from 'yaml';
-import { terminate, type Daemon, type Exit } from './processes';
+import { terminate, type Daemon, type Exit } from '../processes';
 
 const SYNC_MS = 100;
 const GRACE_SECONDS = 30;

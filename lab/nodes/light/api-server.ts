@@ -5,20 +5,12 @@ import type { IncomingMessage } from 'node:http';
 import { request } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { program } from '../programs';
+import { program } from '../../programs';
 import { PATHS } from './layout';
-import type { Machine } from './machine';
-import { writeKey } from './pki';
+import type { ApiServerSettings, Chassis } from './parts';
+import { writeKey } from '../pki';
 import { StaticPod } from './static-pod';
-import { retry } from './wait';
-
-export interface ApiServerSettings {
-  binary: string;
-  port: number;
-  token: string;
-  tokenFile: string;
-  serviceAccountKey: string;
-}
+import { retry } from '../wait';
 
 export async function prepareApiServers(folder: string, port: number): Promise<ApiServerSettings> {
   const token = randomBytes(16).toString('hex');
@@ -35,7 +27,7 @@ export class ApiServer {
   readonly pod: StaticPod;
 
   constructor(
-    private readonly machine: Machine,
+    private readonly machine: Chassis,
     private readonly settings: ApiServerSettings,
     etcdUrl: string,
   ) {

@@ -6,20 +6,10 @@ import { leaveCluster } from './home-made';
 import { Join } from './join';
 import { PATHS } from './layout';
 import { Member, type EtcdProgram } from './member';
-import type { TlsFiles } from './pki';
-import type { Site } from './site';
-import type { Behaviour, Host, NodeEntry, NodeEvent, Shutdown } from './types';
-import { retry } from './wait';
-
-/** Where members live: an instance's own disk, or with `keep` a volume that outlives it. */
-export interface Disk {
-  directory: string;
-  memberName: string;
-  peerAddress: string;
-  /** The clusters whose data it holds. */
-  clusters: Set<string>;
-  attachedTo?: Machine;
-}
+import type { TlsFiles } from '../pki';
+import type { Chassis, Disk, Site } from './parts';
+import { nodeName, type Behaviour, type Host, type NodeEntry, type NodeEvent, type Shutdown } from '../types';
+import { retry } from '../wait';
 
 export interface Blueprint {
   instanceId: string;
@@ -30,6 +20,7 @@ export interface Blueprint {
   behaviour: Behaviour;
   /** The members of that cluster through which one can join. */
   sponsors(cluster: string): Member[];
+  /** Every machine that is on, this one included. */
   neighbours(): Machine[];
 }
 
@@ -38,10 +29,8 @@ const BOOT_PATIENCE_SECONDS = 48 * 3600;
 const COMMAND_PATIENCE_SECONDS = 60;
 const SHUTDOWN_GRACE_SECONDS = 10;
 
-export const nodeName = (address: string): string => `ip-${address.replaceAll('.', '-')}`;
-
 /** One instance: its folder, its daemons, and what it does from power-on to power-off. */
-export class Machine implements Host {
+export class Machine implements Host, Chassis {
   readonly instanceId: string;
   readonly group: string;
   readonly address: string;
@@ -54,7 +43,7 @@ export class Machine implements Host {
   readonly apiServer: ApiServer | undefined;
 
   private readonly power = new AbortController();
-  private booted: Promise<unknown> = Promise.resolve();
+  private started: Promise<unknown> = Promise.resolve();
   private joinsToFail: number;
   private joinAttempted = false;
 
@@ -67,7 +56,6 @@ export class Machine implements Host {
     this.directory = join(site.options.directory, 'hosts', this.instanceId);
     this.environment = {
       PATH: site.tools,
-      HOME: this.directory,
       TMPDIR: this.path(PATHS.temporary),
       AWS_SSM_INSTANCE_ID: this.instanceId,
     };
@@ -89,9 +77,8 @@ export class Machine implements Host {
     return join(this.path(PATHS.logs), `${daemon}.log`);
   }
 
-  /** Every machine that is on, this one included. */
-  neighbours(): Machine[] {
-    return this.blueprint.neighbours();
+  isOn(peerUrl: string): boolean {
+    return this.blueprint.neighbours().some(({ members }) => members.some((m) => m.peerUrl === peerUrl));
   }
 
   emit(kind: NodeEvent['kind'], message: string, cluster?: string): void {
@@ -109,9 +96,9 @@ export class Machine implements Host {
   boot(first: boolean): void {
     const { signal } = this.power;
     const { bootSeconds = this.site.options.bootSeconds ?? 2, fault } = this.blueprint.behaviour;
-    this.booted = sleep(bootSeconds * 1000, undefined, { signal }).then(() => this.attachDisk());
+    this.started = sleep(bootSeconds * 1000, undefined, { signal }).then(() => this.attachDisk());
     this.inBackground(async () => {
-      await this.booted;
+      await this.started;
       if (first) this.found([this]);
       else if (fault === 'own-cluster') this.foundAnotherCluster();
       else if (
@@ -125,7 +112,7 @@ export class Machine implements Host {
 
   /** Like `kubeadm join`, it refuses to run over what an earlier attempt left. */
   async joinOnCommand(cancelled: AbortSignal): Promise<void> {
-    await this.booted;
+    await this.started;
     if (this.joinAttempted || this.members.some((member) => member.established)) {
       throw new Error('preflight: this node has joined, or tried to; reset it first');
     }
@@ -172,15 +159,15 @@ export class Machine implements Host {
       group: this.group,
       clientUrl: first.clientUrl,
       etcdPid: first.pod.pid,
-      ...(this.apiServer && { apiserverUrl: this.apiServer.url }),
+      ...(this.apiServer && { apiserverUrl: this.apiServer.url, apiserverPid: this.apiServer.pod.pid }),
       etcd,
     };
   }
 
   private foundAnotherCluster(): void {
-    const strays = this.neighbours().filter(
-      (other) => other.blueprint.behaviour.fault === 'own-cluster' && !other.entry(),
-    );
+    const strays = this.blueprint
+      .neighbours()
+      .filter((other) => other.blueprint.behaviour.fault === 'own-cluster' && !other.entry());
     for (const { members } of strays) {
       members.forEach((member, i) => member.foundAnotherCluster(strays.map((stray) => stray.members[i]!)));
     }

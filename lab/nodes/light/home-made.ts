@@ -1,6 +1,6 @@
-import { within } from './etcd-clients';
+import { within } from '../etcd-clients';
 import type { Member } from './member';
-import { retry } from './wait';
+import { retry } from '../wait';
 
 /** What careful operators put in their nodes' user data and shutdown scripts, when they have no hook. */
 
@@ -9,13 +9,10 @@ const CALL_MS = 3000;
 const LEAVE_WITHIN_SECONDS = 10;
 
 /** Removes, through the etcd at `url`, each member whose machine is no longer on. */
-export async function pruneDeadMembers({ machine, cluster }: Member, url: string): Promise<void> {
+export async function pruneDeadMembers({ machine }: Member, url: string): Promise<void> {
   const { clients } = machine.site;
   for (const { ID, peerURLs } of await clients.members(url, CALL_MS)) {
-    const alive = machine
-      .neighbours()
-      .flatMap(({ members }) => members)
-      .some((other) => other.cluster === cluster && peerURLs.includes(other.peerUrl));
+    const alive = peerURLs.some((peerUrl) => machine.isOn(peerUrl));
     if (!alive) await clients.at(url).cluster.memberRemove({ ID }, within(CALL_MS));
   }
 }

@@ -1,5 +1,5 @@
-import type { ConfigInput } from '../../lambdas/core/config';
-import type { Site } from './site';
+import type { ConfigInput } from '../../../lambdas/core/config';
+import type { Site } from './parts';
 
 /** A node's files are where kubeadm puts them, but below the node's own folder. */
 export const PATHS = {

@@ -1,53 +1,16 @@
 import { randomBytes } from 'node:crypto';
-import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, statfsSync, symlinkSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { program } from '../programs';
-import { isExecutable, onPath } from '../programs/sources';
-import { prepareApiServers, type ApiServerSettings } from './api-server';
-import { EtcdClients } from './etcd-clients';
+import { program } from '../../programs';
+import { isExecutable, onPath } from '../../programs/sources';
+import { prepareApiServers } from './api-server';
+import { EtcdClients } from '../etcd-clients';
 import { PATHS } from './layout';
 import { ADDRESSES, Network } from './network';
-import { createAuthority, type Authority, type TlsFiles } from './pki';
-import { Processes } from './processes';
-import type { NodesOptions } from './types';
-
-export interface ClusterPorts {
-  name: string;
-  client: number;
-  peer: number;
-}
-
-/** What all the nodes of a lab share. */
-export interface Site {
-  options: NodesOptions;
-  network: Network;
-  processes: Processes;
-  /** The files that every node starts with. */
-  image: string;
-  tls: TlsFiles;
-  clients: EtcdClients;
-  clusters: ClusterPorts[];
-  /** Gives this lab's clusters ids of their own. */
-  clusterToken: string;
-  apiServer: ApiServerSettings | undefined;
-  /** Holds etcd's data. */
-  disks: string;
-  /** The nodes' PATH. */
-  tools: string;
-}
-
-const SHARED_MEMORY = '/dev/shm';
-const ROOM_FOR_DATA = 4 * 2 ** 30;
-
-/** All members share one disk here, where one slow fsync would hold them all up and cause an election. */
-function fastStorage(): string | undefined {
-  try {
-    const { bavail, bsize } = statfsSync(SHARED_MEMORY);
-    return bavail * bsize >= ROOM_FOR_DATA ? mkdtempSync(join(SHARED_MEMORY, 'etcd-handover-')) : undefined;
-  } catch {
-    return undefined;
-  }
-}
+import { createAuthority, type Authority } from '../pki';
+import type { ClusterPorts, Site } from './parts';
+import { fastStorage, Processes } from '../processes';
+import type { NodesOptions } from '../types';
 
 /** This machine's basic programs, less etcd's own tools, which real nodes often lack, and its service manager. */
 function linkTools(folder: string, kubectl: string | undefined): string {

@@ -1,7 +1,7 @@
-import { within } from './etcd-clients';
+import { within } from '../etcd-clients';
 import { pruneDeadMembers } from './home-made';
 import type { Member } from './member';
-import { retry, type Patience } from './wait';
+import { retry, type Patience } from '../wait';
 
 const CALL_MS = 3000;
 

@@ -1,8 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { PATHS } from './layout';
-import type { Machine } from './machine';
-import type { ClusterPorts } from './site';
+import type { Chassis, ClusterPorts } from './parts';
 import { StaticPod } from './static-pod';
 
 export interface EtcdProgram {
@@ -29,7 +28,7 @@ export class Member implements Peer {
   private bootstrapFlags: string[] = [];
 
   constructor(
-    readonly machine: Machine,
+    readonly machine: Chassis,
     ports: ClusterPorts,
     { binary, version }: EtcdProgram,
   ) {
