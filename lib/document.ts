@@ -8,7 +8,17 @@ import { PRESETS } from '../lambdas/core/presets';
 import { accepts, PARAMETERS, VERBS, type ParameterName } from '../lambdas/etcd/parameters';
 
 /** In this order: `main.sh` runs what the others define. */
-const SCRIPT_FILES = ['grpc.sh', 'observe.sh', 'order.sh', 'services.sh', 'kubernetes.sh', 'main.sh'];
+const SCRIPT_FILES = [
+  'grpc.sh',
+  'observe.sh',
+  'order.sh',
+  'processes.sh',
+  'api-process.sh',
+  'controllers.sh',
+  'services.sh',
+  'kubernetes.sh',
+  'main.sh',
+];
 const MAX_DOCUMENT_BYTES = 64_000;
 
 const COMMAND_KEYS: Partial<Record<Verb, 'joinCommand' | 'resetCommand' | 'beforeRemoveCommand'>> = {
@@ -71,6 +81,9 @@ function settings(config: Config): string[] {
       API_PORT: apiServer.port,
       API_READY_VIA: apiServer.readyVia ?? 'https',
       API_READY_PORT: apiServer.readyPort ?? apiServer.port,
+      CONTROLLERS: apiServer.controllers
+        ?.map(({ manifest, program, lease }) => `${manifest}/${program}/${lease}`)
+        .join(' '),
       API_ENDPOINT: config.apiEndpoint,
       DRAIN_SECONDS: config.drainSeconds,
       COMMAND_SECONDS: config.commandSeconds,

@@ -27,6 +27,17 @@ export const clusterSchema = z.strictObject({
   presentIf: path.optional().describe('The cluster exists only where a file matches this shell pattern.'),
 });
 
+const word = (allowed: string) =>
+  z.string().regex(/^[A-Za-z0-9][\w.-]{0,199}$/, { error: `${allowed}: letters, digits and _ . -` });
+
+const controllerSchema = z.strictObject({
+  manifest: word('a file name with no folder').describe(
+    "Its manifest's file name, in the folder of `apiServer.manifest`. Where there is none, it is skipped.",
+  ),
+  program: word("a program's name with no folder").describe('The name of the program that it runs.'),
+  lease: word("a Lease's name").describe('Its leader-election Lease in `kube-system`.'),
+});
+
 export const apiServerSchema = z.strictObject({
   kind: z
     .enum(['static-pod', 'unit', 'with-etcd', 'none'])
@@ -38,12 +49,17 @@ export const apiServerSchema = z.strictObject({
   listen: listen.describe(
     "Where a node finds its own API server: on 127.0.0.1, or only on the node's address.",
   ),
-  port: port.describe('Its secure port. It counts as stopped once this port refuses connections.'),
+  port: port.describe('Its secure port.'),
   readyVia: z
     .enum(['https', 'http', 'kubectl'])
     .optional()
     .describe("How to ask `/readyz`: without credentials (`https` if left out), or with the node's kubectl."),
   readyPort: port.optional().describe('Where `/readyz` is served, if not on `port`.'),
+  controllers: z
+    .array(controllerSchema)
+    .max(8)
+    .optional()
+    .describe('With `static-pod`: the static pods that stop before it, and whose Leases are passed on.'),
 });
 
 /** What keeps a removed member down: static-pod manifests to move away, then units to disable. */

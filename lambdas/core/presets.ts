@@ -24,6 +24,14 @@ const rancherCluster = (distribution: 'k3s' | 'rke2'): Cluster => ({
   key: `/var/lib/rancher/${distribution}/server/tls/etcd/client.key`,
 });
 
+/** The controller manager is first, since it alone waits for us to empty its Lease. */
+const controllers = (extension: string) =>
+  ['kube-controller-manager', 'kube-scheduler'].map((name) => ({
+    manifest: `${name}.${extension}`,
+    program: name,
+    lease: name,
+  }));
+
 export const PRESETS = {
   kubeadm: {
     identity: 'replace',
@@ -43,6 +51,7 @@ export const PRESETS = {
       manifest: '/etc/kubernetes/manifests/kube-apiserver.yaml',
       listen: 'loopback',
       port: 6443,
+      controllers: controllers('yaml'),
     },
     etcdService: { manifests: ['/etc/kubernetes/manifests/etcd.yaml'], units: [] },
     kubectl: { command: ['kubectl'], kubeconfig: '/etc/kubernetes/admin.conf' },
@@ -68,6 +77,7 @@ export const PRESETS = {
       port: 443,
       readyVia: 'http',
       readyPort: 3990,
+      controllers: controllers('manifest'),
     },
     // etcd-manager owns the members, so none is ever removed or retired.
     etcdService: { manifests: [], units: [] },
@@ -89,6 +99,14 @@ export const PRESETS = {
       listen: 'loopback',
       port: 6443,
       readyVia: 'kubectl',
+      controllers: [
+        ...controllers('yaml'),
+        {
+          manifest: 'cloud-controller-manager.yaml',
+          program: 'cloud-controller-manager',
+          lease: 'rke2-cloud-controller-manager',
+        },
+      ],
     },
     etcdService: {
       manifests: ['/var/lib/rancher/rke2/agent/pod-manifests/etcd.yaml'],

@@ -9,6 +9,8 @@ import { RunCommand } from './run-command';
 import { ssmObserver } from './ssm-observe';
 
 const APPLY_WAIT_MILLISECONDS = 8000;
+/** A control plane takes 6 to 15 s to stop. Giving up sooner would cost an observation before the next question. */
+const STOP_WAIT_MILLISECONDS = 20_000;
 
 export interface SsmAdminOptions {
   documentName: string;
@@ -28,7 +30,8 @@ function ssmApplier(commands: RunCommand, config: Config, clock: Clock): EtcdAdm
   let current: { key: string; commandId: string } | undefined;
 
   return async (order): Promise<Outcome> => {
-    const until = clock.now() + APPLY_WAIT_MILLISECONDS;
+    const until =
+      clock.now() + (order.change.verb === 'stop-api' ? STOP_WAIT_MILLISECONDS : APPLY_WAIT_MILLISECONDS);
     const { instanceId } = order.change.on;
     const parameters = orderParameters(order, config);
     const invalid = invalidParameter(parameters);

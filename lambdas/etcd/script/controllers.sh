@@ -1,0 +1,134 @@
+# shellcheck shell=sh disable=SC2034,SC2153 # The files share variables, and are also checked as one.
+# Stops the controllers beside the API server, and empties their Leases so that standbys need not wait them out.
+# Nothing here fails the verb: a Lease that is left alone expires by itself. What happened goes into NOTES.
+
+CONTROLLER_EXIT_SECONDS=5
+LEASE_CALL_SECONDS=5
+
+note() {
+  NOTES=$(printf '%s; %.150s' "$NOTES" "$1")
+}
+
+# Each word of CONTROLLERS is MANIFEST/PROGRAM/LEASE.
+select_controller() {
+  MANIFEST=$MANIFESTS/${1%%/*} LEASE=${1##*/} PROGRAM=${1#*/}
+  PROGRAM=${PROGRAM%/*}
+}
+
+stop_controllers() {
+  read -r NODE_NAME </proc/sys/kernel/hostname
+  present='' seen='' all=''
+  for controller in $CONTROLLERS; do
+    select_controller "$controller"
+    if [ ! -e "$MANIFEST" ] && [ ! -e "$PARKED_CONTROLLERS/${MANIFEST##*/}" ]; then continue; fi
+    present="$present $controller"
+    processes_named "$PROGRAM" >"$WORK/$LEASE.processes"
+    if [ -s "$WORK/$LEASE.processes" ]; then
+      seen="$seen $controller" all="$all $(cat "$WORK/$LEASE.processes")"
+    elif [ -e "$MANIFEST" ]; then
+      # It may run where we cannot see it, and then its absence later on would prove nothing.
+      note "no $PROGRAM process was seen, so its Lease was left alone"
+    fi
+  done
+
+  # The holders are read first. One that is this node's was then started before we find no process left.
+  if [ -n "$seen" ] && ! read_leases before; then
+    note "the Leases were left to expire: $PROBLEM"
+    seen=''
+  fi
+  for controller in $present; do
+    select_controller "$controller"
+    park "$MANIFEST" "$PARKED_CONTROLLERS" || note "$PROGRAM was not stopped: $PROBLEM"
+  done
+  within "$CONTROLLER_EXIT_SECONDS" ended "$all"
+
+  held=''
+  for controller in $seen; do
+    select_controller "$controller"
+    if ! held_here before; then continue; fi
+    if ended "$(cat "$WORK/$LEASE.processes")" && [ -z "$(processes_named "$PROGRAM")" ]; then
+      held="$held $LEASE"
+    else
+      note "$PROGRAM still runs, so its Lease was left alone"
+    fi
+  done
+  if [ -n "$held" ]; then pass_leases_on; fi
+}
+
+# Runs kubectl for a few seconds at most.
+kube_briefly() {
+  whole=$DEADLINE
+  DEADLINE=$(($(date +%s) + LEASE_CALL_SECONDS))
+  kube --namespace kube-system "$@"
+  set -- $?
+  DEADLINE=$whole
+  return "$1"
+}
+
+# read_leases SNAPSHOT
+read_leases() {
+  template='{range .items[*]}{.metadata.name}|{.spec.holderIdentity}|{.spec.renewTime}|'
+  kube_briefly get leases -o "jsonpath=$template"'{.spec.leaseDurationSeconds}{"\n"}{end}' &&
+    cp -- "$WORK/out" "$WORK/leases.$1"
+}
+
+# held_here SNAPSHOT: whether LEASE's holder is HOSTNAME_UUID. Sets HOLDER, RENEWED and DURATION.
+held_here() {
+  while IFS='|' read -r name HOLDER RENEWED DURATION; do
+    if [ "$name" != "$LEASE" ]; then continue; fi
+    case $HOLDER in *[!A-Za-z0-9._-]*) return 1 ;; esac
+    [ "${HOLDER%_*}" = "$NODE_NAME" ]
+    return
+  done <"$WORK/leases.$1"
+  return 1
+}
+
+# EC2's own hostnames are made from the address or the instance id. Any other may be a second node's too.
+hostname_is_unique() {
+  case ${NODE_NAME%%.*} in "ip-$(echo "$ADDRESS" | tr . -)" | *"$INSTANCE"*) return 0 ;; esac
+  return 1
+}
+
+# A namesake that holds a Lease renews it every 2 s, where ours fell silent when its process ended.
+# So this notes the last renewal and lets 5 s go by. A Lease longer than the default 15 s is renewed less often.
+await_silence() {
+  if ! read_leases after; then
+    note "the Leases were left to expire: $PROBLEM"
+    return 1
+  fi
+  silent=''
+  for LEASE in $held; do
+    if ! held_here after; then continue; fi
+    if [ "$DURATION" -le 15 ]; then
+      silent="$silent $LEASE"
+    else
+      note "the Lease $LEASE was left alone: another node may be called $NODE_NAME too"
+    fi
+  done
+  held=$silent
+  [ -n "$held" ] && sleep 5
+}
+
+pass_leases_on() {
+  hostname_is_unique || await_silence || return
+  for LEASE in $held; do
+    held_here before
+    patch='{"op":"test","path":"/spec/holderIdentity","value":"'$HOLDER'"}'
+    if [ -e "$WORK/leases.after" ] && held_here after; then
+      patch=$patch',{"op":"test","path":"/spec/renewTime","value":"'$RENEWED'"}'
+    fi
+    patch=$patch',{"op":"replace","path":"/spec/holderIdentity","value":""}'
+    if kube_briefly patch lease "$LEASE" --type json --patch "[$patch]"; then
+      note "passed on the Lease $LEASE"
+      continue
+    fi
+    why=$PROBLEM
+    case $why in *'ran out of time')
+      note "the Leases were left to expire: $why"
+      return
+      ;;
+    esac
+    # The test also fails when the holder has let go by itself, as the scheduler does.
+    if ! read_leases now || held_here now; then note "the Lease $LEASE was not passed on: $why"; fi
+  done
+}

@@ -1,0 +1,27 @@
+// Plays a part of the control plane under the name that it is started by, and logs what befalls it.
+// With --secure-port it stops as an API server with an open watch does: only on a second SIGTERM.
+const { appendFileSync, readFileSync, writeFileSync } = require('node:fs');
+const { createServer } = require('node:net');
+const { basename } = require('node:path');
+
+const flag = (name) => process.argv.find((word) => word.startsWith(`--${name}=`))?.split('=')[1];
+const log = (event) => appendFileSync(flag('log'), `${event} ${Date.now()}\n`);
+writeFileSync('/proc/self/comm', basename(readFileSync('/proc/self/cmdline', 'utf8').split('\0')[0]));
+
+const server = flag('secure-port') && createServer((socket) => socket.destroy());
+let signals = 0;
+process.on('SIGTERM', () => {
+  log(`signal-${++signals}`);
+  if (flag('stuck')) return;
+  if (!server || signals > 1) process.exit();
+  setTimeout(
+    () => {
+      log('closed');
+      server.close();
+    },
+    1000 * parseFloat(flag('shutdown-delay-duration') ?? '0'),
+  );
+});
+if (server) server.listen(Number(flag('secure-port')), flag('bind-address'), () => log('started'));
+else log('started');
+setTimeout(() => process.exit(), 120_000);
