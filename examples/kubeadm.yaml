@@ -8,8 +8,8 @@ launchGate: true
 drain: true
 deleteNode: true
 
-# Joins run one at a time. The script is yours, in the image, and fetches its own token: keep secrets out of here.
-joinCommand: /usr/local/bin/join-control-plane
+# Joins run one at a time. kubeadm/ has this script, which fetches what it needs itself: keep secrets out of here.
+joinCommand: /usr/local/sbin/control-plane join
 resetCommand: kubeadm reset --force
 
 alarmEmail: oncall@example.com

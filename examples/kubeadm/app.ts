@@ -17,7 +17,8 @@ const nodes = new Stack(app, 'control-plane');
 
 const image = new CfnParameter(nodes, 'Image', {
   type: 'AWS::EC2::Image::Id',
-  description: 'An x86-64 image with cloud-init, containerd, the kubelet, kubeadm, kubectl, curl, the AWS CLI and the SSM agent.',
+  description:
+    'An x86-64 image with cloud-init, containerd, the kubelet, kubeadm, kubectl, curl, the AWS CLI and the SSM agent.',
 });
 const vpc = new ec2.Vpc(nodes, 'Vpc', { availabilityZones: [0, 1, 2].map((i) => Fn.select(i, Fn.getAzs())) });
 
@@ -27,7 +28,11 @@ const balancerGroup = new ec2.SecurityGroup(nodes, 'Balancer', { vpc });
 balancerGroup.addIngressRule(ec2.Peer.ipv4(vpc.vpcCidrBlock), ec2.Port.tcp(API_PORT), 'the API');
 securityGroup.addIngressRule(balancerGroup, ec2.Port.tcp(API_PORT), 'the API');
 
-const balancer = new elb.NetworkLoadBalancer(nodes, 'Api', { vpc, crossZoneEnabled: true, securityGroups: [balancerGroup] });
+const balancer = new elb.NetworkLoadBalancer(nodes, 'Api', {
+  vpc,
+  crossZoneEnabled: true,
+  securityGroups: [balancerGroup],
+});
 const endpoint = `${balancer.loadBalancerDnsName}:${API_PORT}`;
 
 // The cluster's authorities. It starts empty, and the node that fills it starts the cluster.
@@ -39,7 +44,10 @@ const role = new Role(nodes, 'Role', {
   managedPolicies: [ManagedPolicy.fromAwsManagedPolicyName('AmazonSSMManagedInstanceCore')],
 });
 role.addToPolicy(
-  new PolicyStatement({ actions: ['secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'], resources: [secret.ref] }),
+  new PolicyStatement({
+    actions: ['secretsmanager:GetSecretValue', 'secretsmanager:PutSecretValue'],
+    resources: [secret.ref],
+  }),
 );
 
 const write = (path: string, content: string) => `cat >${path} <<'END_OF_FILE'\n${content}END_OF_FILE`;
@@ -47,7 +55,10 @@ const userData = ec2.UserData.forLinux();
 userData.addCommands(
   'set -e',
   'mkdir -p /etc/control-plane',
-  write('/etc/control-plane/environment', `AWS_REGION=${nodes.region}\nSECRET_ARN=${secret.ref}\nAPI_ENDPOINT=${endpoint}\n`),
+  write(
+    '/etc/control-plane/environment',
+    `AWS_REGION=${nodes.region}\nSECRET_ARN=${secret.ref}\nAPI_ENDPOINT=${endpoint}\n`,
+  ),
   write('/etc/control-plane/cluster.yaml', read('cluster.yaml').replaceAll('${API_ENDPOINT}', endpoint)),
   write('/usr/local/sbin/control-plane', read('control-plane.sh')),
   'chmod +x /usr/local/sbin/control-plane',
@@ -62,7 +73,9 @@ const group = new AutoScalingGroup(nodes, 'Group', {
   instanceLifecyclePolicy: { retentionTriggers: { terminateHookAbandon: TerminateHookAbandonAction.RETAIN } },
   launchTemplate: new ec2.LaunchTemplate(nodes, 'Template', {
     instanceType: new ec2.InstanceType('m7i.large'),
-    machineImage: { getImage: () => ({ imageId: image.valueAsString, osType: ec2.OperatingSystemType.LINUX, userData }) },
+    machineImage: {
+      getImage: () => ({ imageId: image.valueAsString, osType: ec2.OperatingSystemType.LINUX, userData }),
+    },
     // The role can read the cluster's keys. With one hop, a pod that has a network of its own cannot assume it.
     requireImdsv2: true,
     httpPutResponseHopLimit: 1,
@@ -80,7 +93,12 @@ listener.addTargets('ControlPlane', {
   preserveClientIp: false,
   // The hook opens only after this, and a watch would use up all of it.
   deregistrationDelay: Duration.seconds(30),
-  healthCheck: { protocol: elb.Protocol.HTTPS, path: '/readyz', interval: Duration.seconds(10), healthyThresholdCount: 2 },
+  healthCheck: {
+    protocol: elb.Protocol.HTTPS,
+    path: '/readyz',
+    interval: Duration.seconds(10),
+    healthyThresholdCount: 2,
+  },
 });
 group.node.addDependency(vpc.internetConnectivityEstablished, role, listener);
 

@@ -9,7 +9,9 @@ import { runApp } from '../bin/run-app';
 import { environmentOf, idsOf, propertiesOf, readyTemplate, ROOT } from '../lib/synth';
 
 const example = (file) => join(ROOT, 'examples', file);
-const configs = readdirSync(example(''), { recursive: true }).filter((file) => file.endsWith('.yaml'));
+const configs = readdirSync(example(''), { recursive: true }).filter(
+  (file) => file.endsWith('.yaml') && !file.endsWith('cluster.yaml'),
+);
 
 test.each(Object.keys(PRESETS))('the preset %s has an example', (preset) => {
   expect(loadConfigFile(example(`${preset}.yaml`)).preset).toBe(preset);
@@ -67,6 +69,27 @@ test('the throw-away cluster synthesizes, with the hook on its group and no port
   );
   const [members, ...others] = propertiesOf(nodes, 'AWS::EC2::SecurityGroupIngress');
   expect([members.SourceSecurityGroupId, others]).toEqual([members.GroupId, []]);
+});
+
+test('the kubeadm example synthesizes, and only its nodes may read the secret', () => {
+  const { status, stderr, templates } = runApp('examples/kubeadm/app.ts');
+  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  const { 'control-plane': nodes, 'etcd-handover': handover } = templates;
+  const [group] = propertiesOf(nodes, 'AWS::AutoScaling::AutoScalingGroup');
+  expect(propertiesOf(handover, 'AWS::AutoScaling::LifecycleHook')).toMatchObject(
+    Array(2).fill({ AutoScalingGroupName: group.AutoScalingGroupName }),
+  );
+  expect(JSON.stringify(propertiesOf(nodes, 'AWS::IAM::Policy'))).toContain('secretsmanager:GetSecretValue');
+  expect(JSON.stringify(handover)).not.toContain('secretsmanager');
+  // A secret with a first value would keep every node from starting the cluster.
+  expect(propertiesOf(nodes, 'AWS::SecretsManager::Secret')).toEqual([undefined]);
+
+  const [{ LaunchTemplateData }] = propertiesOf(nodes, 'AWS::EC2::LaunchTemplate');
+  const pieces = LaunchTemplateData.UserData['Fn::Base64']['Fn::Join'][1];
+  const userData = pieces.map((piece) => (typeof piece === 'string' ? piece : 'x'.repeat(100))).join('');
+  expect(userData).toContain(readFileSync(example('kubeadm/control-plane.sh'), 'utf8'));
+  expect(userData).toContain(`controlPlaneEndpoint: ${'x'.repeat(100)}:6443`);
+  expect(userData.length).toBeLessThan(16_384);
 });
 
 test("the throw-away nodes' boot script passes shellcheck", async () => {

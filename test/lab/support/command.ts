@@ -59,8 +59,8 @@ export function useLabCommand() {
       processes: () => processesIn(folder),
       leftovers: () => fs.readdirSync(folder).filter((name) => name.startsWith('etcd-handover')),
 
-      async ready() {
-        await until(() => fs.existsSync(file) || npm.exitCode !== null);
+      async ready(seconds) {
+        await until(() => fs.existsSync(file) || npm.exitCode !== null, seconds);
         if (npm.exitCode !== null) throw new Error(`The lab did not start:\n${output}`);
         const { endpoint, region } = state();
         return new AutoScaling({ endpoint, region });

@@ -1,0 +1,95 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { promisify } from 'node:util';
+import { imageFolder } from '../../lab/nodes/kubeadm/image';
+import { play } from '../scenarios/scenario';
+
+export const LEASES = ['kube-controller-manager', 'kube-scheduler'];
+export const CONTROL_PLANE = ['kube-apiserver', ...LEASES];
+
+const run = async ([command, ...args]) =>
+  (await promisify(execFile)(command, args, { timeout: 60_000 })).stdout;
+
+/** A real cluster as its admin sees it, through the real kubectl. */
+function clusterOf(scenario) {
+  const { lab } = scenario;
+  const program = [
+    join(imageFolder(), 'usr/bin/kubectl'),
+    `--kubeconfig=${lab.state().kubeconfig}`,
+    `--cache-dir=${join(lab.directory, 'kubectl')}`,
+  ];
+  const node = (instanceId) => lab.nodes.list().find((each) => each.instanceId === instanceId);
+  const kubectl = (...args) =>
+    scenario.eventually(`kubectl ${args.join(' ')}`, () => run([...program, ...args]));
+  const get = async (...args) => JSON.parse(await kubectl('get', '--output=json', ...args));
+  const watches = [];
+
+  return {
+    node,
+    kubectl,
+    get,
+    on: (instanceId, ...command) => run([...node(instanceId).enter, ...command]),
+
+    /** The instance that holds each of `LEASES`. */
+    async holders() {
+      const { items } = await get('--namespace=kube-system', 'leases', ...LEASES);
+      const holder = ({ spec }) =>
+        lab.nodes.list().find(({ name }) => spec.holderIdentity?.startsWith(`${name}_`));
+      return items.map((lease) => holder(lease)?.instanceId);
+    },
+
+    /** Watches kube-system's Leases on that instance's API server, and never reconnects. */
+    async watchLeases(instanceId) {
+      const path = '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases?watch=1';
+      const child = spawn(program[0], [
+        ...program.slice(1),
+        `--server=${node(instanceId).apiserverUrl}`,
+        'get',
+        '--raw',
+        path,
+      ]);
+      watches.push(child);
+      const watch = { leases: [], endedAt: undefined };
+      child.on('exit', () => (watch.endedAt = Date.now()));
+      const lines = createInterface(child.stdout).on('line', (line) =>
+        watch.leases.push(JSON.parse(line).object),
+      );
+      await once(lines, 'line', { signal: AbortSignal.timeout(60_000) });
+      return watch;
+    },
+
+    /** Until the Nodes are exactly the running instances, and all are Ready and take pods. */
+    nodesAreTheInstances: () =>
+      scenario.eventually('the Nodes to be the instances', async () => {
+        const nodes = (await get('nodes')).items.map(({ metadata, spec, status }) => [
+          metadata.name,
+          spec.unschedulable ? 'cordoned' : status.conditions.find(({ type }) => type === 'Ready').status,
+        ]);
+        expect(nodes.sort()).toEqual(
+          lab.nodes
+            .list()
+            .map(({ name }) => [name, 'True'])
+            .sort(),
+        );
+      }),
+
+    close: () => watches.forEach((child) => child.kill()),
+  };
+}
+
+/** Plays a scenario on real nodes. */
+export const playOnKubeadm = (options, script) =>
+  play({ kubeadm: true, ...options }, async (scenario) => {
+    const cluster = clusterOf(scenario);
+    await script(scenario, cluster).finally(cluster.close);
+  });
+
+/** A Lease that was passed on was empty just before its next holder took it. One that expired never was. */
+export function holdersSeen(watch, lease) {
+  const names = watch.leases
+    .filter(({ metadata }) => metadata.name === lease)
+    .map(({ spec }) => (spec.holderIdentity ?? '').split('_')[0]);
+  return names.filter((name, i) => name !== names[i - 1]);
+}
