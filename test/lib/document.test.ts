@@ -8,13 +8,13 @@ import { parseConfig } from '../../lambdas/core/config';
 import { PRESETS } from '../../lambdas/core/presets';
 import { accepts, PARAMETERS, VERBS } from '../../lambdas/etcd/parameters';
 import { documentContent } from '../../lib/document';
-import { order, render, scriptNode, SHELLS, write } from '../lambdas/etcd/support/script';
+import { inFolder, order, render, scriptNode, SHELLS, write } from '../lambdas/etcd/support/script';
 
 const configOf = (input = {}) => parseConfig({ groups: ['g'], ...input });
 const AWKWARD = `'single' "double" $HOME $(touch pwned) \`touch pwned\` \\n \\ %s {{ verb }} {{{nodes}}} {{resolve:ssm:x}} {{ssm:y}}\n\n  # indented\tü ✓ 😀\r\nEOF2\n'`;
 
 test.each(SHELLS)('a joinCommand reaches %s exactly as written', async (shell) => {
-  const node = await scriptNode({ joinCommand: `cat >seen <<'EOF'\n${AWKWARD}\nEOF` }, { shell });
+  const node = await scriptNode({ joinCommand: inFolder(`cat >seen <<'EOF'\n${AWKWARD}\nEOF`) }, { shell });
   expect((await node.apply({ verb: 'join' })).status).toBe('done');
   expect(readFileSync(node.path('seen'), 'utf8')).toBe(`${AWKWARD}\n`);
   expect(existsSync(node.path('pwned'))).toBe(false);

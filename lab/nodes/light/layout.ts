@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { ConfigInput } from '../../../lambdas/core/config';
 import type { Site } from './parts';
 
@@ -17,6 +18,8 @@ export const PATHS = {
 
 /** What an operator of such nodes would put in the product's config. */
 export function productConfig({ options, clusters, apiServer }: Site): Partial<ConfigInput> {
+  // Commands start in `/`, and each node's own root is a folder named after it.
+  const root = `'${resolve(options.directory, 'hosts').replaceAll("'", `'\\''`)}'/"$AWS_SSM_INSTANCE_ID"`;
   return {
     identity: options.identity ?? 'replace',
     clusters: clusters.map(({ name, client }) => ({
@@ -35,8 +38,8 @@ export function productConfig({ options, clusters, apiServer }: Site): Partial<C
     kubectl: { command: ['kubectl'], kubeconfig: PATHS.kubeconfig },
     stateDirectory: 'var/lib/etcd-handover',
     ...(options.join === 'command' && {
-      joinCommand: `sh ${PATHS.command('join')}`,
-      resetCommand: `sh ${PATHS.command('reset')}`,
+      joinCommand: `sh ${root}/${PATHS.command('join')}`,
+      resetCommand: `sh ${root}/${PATHS.command('reset')}`,
     }),
   };
 }

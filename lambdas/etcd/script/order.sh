@@ -98,13 +98,24 @@ change_etcd() {
   grpc "${THROUGH:-local}" $((RUN_SECONDS - 5)) "$VERB"
 }
 
+# The SSM agent sets no HOME and starts in its own folder, so a command that worked from a root shell would fail.
+set_up_for_command() {
+  HOME=~root
+  export HOME PATH="$PATH:/usr/local/sbin:/usr/sbin:/sbin"
+  umask "$CALLER_UMASK" && cd /
+}
+
 # The output may hold tokens, so it stays here, readable by root alone.
 run_command() {
   if [ -z "$COMMAND" ]; then finish failed "$COMMAND_KEY is not set in the document"; fi
   printf '%s\n' "$COMMAND" >"$ORDER/command" || finish failed "cannot write $ORDER/command"
+  case $ORDER in
+    /*) file=$ORDER/command ;;
+    *) file=$PWD/$ORDER/command ;;
+  esac
   case $COMMAND in
-    '#!'*) chmod u+x "$ORDER/command" && set -- "$ORDER/command" ;;
-    *) set -- sh "$ORDER/command" ;;
+    '#!'*) chmod u+x "$file" && set -- "$file" ;;
+    *) set -- sh "$file" ;;
   esac
   set -- timeout -k 5 "$COMMAND_SECONDS" "$@"
   # GNU timeout leads a process group by itself. BusyBox's needs setsid for that.
@@ -112,7 +123,7 @@ run_command() {
 
   refuse_if_late
   started=$(date +%s)
-  { umask "$CALLER_UMASK" && exec "$@"; } >"$ORDER/output" 2>&1 &
+  { set_up_for_command && exec "$@"; } >"$ORDER/output" 2>&1 &
   leader=$!
   wait "$leader" 2>/dev/null
   code=$?

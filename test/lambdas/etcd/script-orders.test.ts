@@ -1,11 +1,12 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { Reader } from 'protobufjs/minimal';
 import { retry } from '../../../lab/nodes/wait';
 import { observeParameters, orderParameters } from '../../../lambdas/etcd/parameters';
-import { alive, order, scriptNode, SHELLS, write } from './support/script';
+import { alive, inFolder, order, scriptNode, SHELLS, write } from './support/script';
 import { freePort, grpcReply, grpcServer } from './support/servers';
 
-const COUNT = { joinCommand: 'echo ran >>runs' };
+const COUNT = { joinCommand: inFolder('echo ran >>runs') };
 const runs = (node) =>
   existsSync(node.path('runs')) ? readFileSync(node.path('runs'), 'utf8').split('\n').length - 1 : 0;
 const join = (node, seconds) => order({ verb: 'join', on: node.on }, seconds);
@@ -38,7 +39,7 @@ describe.each(SHELLS)('under %s', (shell) => {
   );
 
   test('D12: runs one of five copies that arrive together, and gives all its result', async () => {
-    const node = await start({ joinCommand: 'echo ran >>runs; exit 3' });
+    const node = await start({ joinCommand: inFolder('echo ran >>runs; exit 3') });
     const sent = join(node);
     const outcomes = await Promise.all([1, 2, 3, 4, 5].map(() => node.send(sent)));
     expect(runs(node)).toBe(1);
@@ -64,7 +65,7 @@ describe.each(SHELLS)('under %s', (shell) => {
   test('keeps the output of a command on the node, for its owner alone, and never passes on its exit code', async () => {
     const node = await start({
       ...COUNT,
-      resetCommand: 'echo token-1; echo token-2 >&2; umask >mask; exit 194',
+      resetCommand: inFolder('echo token-1; echo token-2 >&2; umask >mask; exit 194'),
     });
     const sent = order({ verb: 'reset', on: node.on });
     const { stdout, stderr, code } = await node.run(orderParameters(sent, node.config));
@@ -77,10 +78,18 @@ describe.each(SHELLS)('under %s', (shell) => {
     expect(parseInt(readFileSync(node.path('mask'), 'utf8'), 8)).toBe(process.umask());
   });
 
+  test.each(['', '#!/bin/sh\n'])("starts the command %j in /, with root's HOME and sbin", async (first) => {
+    const node = await start({ joinCommand: `${first}echo "$(pwd) $HOME $PATH" >"\${FOLDER:?}/seen"` });
+    expect((await node.apply({ verb: 'join' })).status).toBe('done');
+    const [folder, home, path] = readFileSync(node.path('seen'), 'utf8').trim().split(' ');
+    expect([folder, home]).toEqual(['/', String(execFileSync('getent', ['passwd', 'root'])).split(':')[5]]);
+    expect(path.split(':')).toEqual(expect.arrayContaining(['/usr/local/sbin', '/usr/sbin', '/sbin']));
+  });
+
   test('ends what a failed command left running, and leaves alone what a successful one started', async () => {
     const node = await start({
-      joinCommand: 'sleep 30 & echo $! >kept',
-      resetCommand: 'sleep 30 & echo $! >ended; exit 1',
+      joinCommand: inFolder('sleep 30 & echo $! >kept'),
+      resetCommand: inFolder('sleep 30 & echo $! >ended; exit 1'),
     });
     await node.apply({ verb: 'join' });
     await node.apply({ verb: 'reset' });
@@ -94,7 +103,7 @@ describe.each(SHELLS)('under %s', (shell) => {
 test('ends a command that runs out of time, with all its children, under every shell', async () => {
   const stubborn = `sh -c 'trap "" TERM; echo $$ >child; exec sleep 50' & exec sleep 50`;
   const check = async (shell) => {
-    const node = await scriptNode({ beforeRemoveCommand: stubborn, commandSeconds: 5 }, { shell });
+    const node = await scriptNode({ beforeRemoveCommand: inFolder(stubborn), commandSeconds: 5 }, { shell });
     expect(await node.apply({ verb: 'backup' })).toEqual({
       status: 'failed',
       detail: expect.stringContaining('beforeRemoveCommand ran out of time after 5 s'),
@@ -158,7 +167,7 @@ test.each([[{ verb: 'remove-member', cluster: 'main', member: 'a' }], [{ verb: '
 
 test('a second copy has no result while the first still runs, and has it afterwards', async () => {
   const node = await scriptNode({
-    joinCommand: 'echo ran >>runs; until [ -e go ]; do sleep 0.1; done',
+    joinCommand: inFolder('echo ran >>runs; until [ -e go ]; do sleep 0.1; done'),
     commandSeconds: 30,
   });
   node.fake('sleep', 'exec /bin/sleep 0.02');
@@ -191,7 +200,9 @@ test('tidies orders that are over a week old, and nothing else', async () => {
 });
 
 test('runs a command with a #! line by that interpreter', async () => {
-  const node = await scriptNode({ joinCommand: '#!/bin/bash\nwords=(a b); echo "${words[1]}" >word' });
+  const node = await scriptNode({
+    joinCommand: '#!/bin/bash\nwords=(a b); echo "${words[1]}" >"${FOLDER:?}/word"',
+  });
   expect((await node.apply({ verb: 'join' })).status).toBe('done');
   expect(readFileSync(node.path('word'), 'utf8')).toBe('b\n');
 });

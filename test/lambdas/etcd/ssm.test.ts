@@ -5,14 +5,14 @@ import { systemClock as clock } from '../../../lambdas/aws/clock';
 import { parseConfig } from '../../../lambdas/core/config';
 import { ssmAdmin } from '../../../lambdas/etcd/ssm';
 import { documentContent } from '../../../lib/document';
-import { order, scratch, write } from './support/script';
+import { inFolder, order, scratch, write } from './support/script';
 
 const config = parseConfig({
   groups: ['g'],
   clusters: [{ name: 'main', ca: 'none' }],
   apiServer: { kind: 'none' },
   stateDirectory: 'state',
-  joinCommand: 'echo ran >>runs; while [ -e hold ]; do sleep 0.1; done',
+  joinCommand: inFolder('echo ran >>runs; while [ -e hold ]; do sleep 0.1; done'),
   commandSeconds: 50,
 });
 const nodes = [1, 2, 3].map((n) => ({ instanceId: `i-0000000${n}`, address: `127.0.0.${n + 1}` }));
@@ -22,7 +22,10 @@ const SEND = { operation: 'SendCommand' };
 let aws, admin, folders;
 const newAdmin = (ownClock = clock) => ssmAdmin({ documentName: 'document', config, clock: ownClock });
 const attach = ({ instanceId }) =>
-  aws.ssm.attach(instanceId, { directory: folders[instanceId], environment: { PATH: process.env.PATH } });
+  aws.ssm.attach(instanceId, {
+    directory: folders[instanceId],
+    environment: { PATH: process.env.PATH, FOLDER: folders[instanceId] },
+  });
 const answered = async (by = admin) => (await by.observe(nodes, [])).map((report) => report.answered);
 const runs = (node = a) => {
   const file = `${folders[node.instanceId]}/runs`;
@@ -211,7 +214,7 @@ describe('apply', () => {
     write(`${folder}/bin/sha256sum`, '#!/bin/sh\nexit 1\n', 0o755);
     aws.ssm.attach(a.instanceId, {
       directory: folder,
-      environment: { PATH: `${folder}/bin:${process.env.PATH}` },
+      environment: { PATH: `${folder}/bin:${process.env.PATH}`, FOLDER: folder },
     });
     expect([await admin.apply(join()), runs()]).toEqual([
       { status: 'unknown', detail: expect.stringContaining('Failed') },

@@ -34,6 +34,9 @@ export function write(path, content, mode = 0o644) {
   renameSync(`${path}.new`, path);
 }
 
+/** A user's command that works in the node's folder. Commands start in `/`, which is this machine's. */
+export const inFolder = (command) => `cd "\${FOLDER:?}" || exit\n${command}`;
+
 let lastExpiry = 0;
 export const order = (change, seconds = 30) => ({
   change,
@@ -79,7 +82,7 @@ export async function scriptNode(input = {}, options = {}) {
     const [first, ...rest] = [...enter, ...command, file];
     const child = spawn(first, rest, {
       cwd: directory,
-      env: { PATH: bin, AWS_SSM_INSTANCE_ID: instanceId, ...env },
+      env: { PATH: bin, AWS_SSM_INSTANCE_ID: instanceId, FOLDER: directory, ...env },
     });
     const [stdout, stderr, [code]] = await Promise.all([
       text(child.stdout),
