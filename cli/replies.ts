@@ -46,6 +46,7 @@ export const statusSchema: z.ZodType<StatusReport> = z.looseObject({
     heldSince: maybeNumber,
     prepared: z.boolean(),
     certificateExpiresAt: maybeNumber,
+    missingShutdownFlags: z.array(text).optional(),
   }),
   waiting: z.looseObject({ code: text, message: text, instanceId: maybeText, since: z.number() }).nullable(),
   findings: listOf({ code: text, message: text, fix: text }),

@@ -5,6 +5,7 @@ import type { Config } from '../lambdas/core/config';
 import { ConfigError } from '../lambdas/core/config-problems';
 import type { Layout } from '../lambdas/core/layout';
 import { PRESETS } from '../lambdas/core/presets';
+import { RECOMMENDED_SHUTDOWN_FLAGS } from '../lambdas/core/shutdown-flags';
 import { accepts, PARAMETERS, VERBS, type ParameterName } from '../lambdas/etcd/parameters';
 
 /** In this order: `main.sh` runs what the others define. */
@@ -84,6 +85,7 @@ function settings(config: Config): string[] {
       CONTROLLERS: apiServer.controllers
         ?.map(({ manifest, program, lease }) => `${manifest}/${program}/${lease}`)
         .join(' '),
+      SHUTDOWN_FLAGS: Object.keys(RECOMMENDED_SHUTDOWN_FLAGS).join(' '),
       API_ENDPOINT: config.apiEndpoint,
       DRAIN_SECONDS: config.drainSeconds,
       COMMAND_SECONDS: config.commandSeconds,
@@ -125,6 +127,10 @@ function settings(config: Config): string[] {
       runsEtcdBinary(config)
         ? ['binary_version']
         : etcdService.manifests.slice(0, 1).map((manifest) => `manifest_version ${quote(manifest)}`),
+    ),
+    define(
+      'flag_files',
+      (apiServer.flagFiles ?? []).map((pattern) => `print_files ${quote(pattern)}`),
     ),
     define('run_kubectl', [
       kubectl

@@ -22,6 +22,7 @@ export const TOPICS = {
   'certificate-expiry': "the certificates' expiry",
   mapping: 'which member is on which instance',
   health: "the members' health",
+  'shutdown-flags': "the API servers' shutdown flags",
   upgrade: 'the upgrade',
 } as const;
 

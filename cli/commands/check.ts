@@ -4,6 +4,7 @@ import { groupFindings } from '../../lambdas/core/findings';
 import type { Aws } from '../aws';
 import { clusterRemarks, upgradeRemarks } from '../check/cluster';
 import { groupRemarks } from '../check/groups';
+import { shutdownFlagRemarks } from '../check/shutdown-flags';
 import { remark, TOPICS, type Remark, type Topic, type Verdict } from '../check/verdict';
 import { MissingStack, type Deployment } from '../deployment';
 import { EXIT, type ExitCode } from '../errors';
@@ -75,14 +76,19 @@ async function checkDeployed(deployment: Deployment, file?: Config, etcdVersion?
   const [status, settings] = await Promise.all([deployment.status(), deployment.settings()]);
   const surveys = await surveyGroups(deployment.aws, settings);
   const knowsExpiry = status.instances.some((instance) => instance.certificateExpiresAt !== null);
+  const knowsFlags = status.instances.some((instance) => instance.missingShutdownFlags);
   return {
     findings: [
       ...clusterRemarks(status, settings),
       ...groupRemarks(settings, surveys),
+      ...shutdownFlagRemarks(status, settings.preset),
       ...(etcdVersion ? upgradeRemarks(status, etcdVersion) : []),
       ...(file ? driftRemarks(settingsSchema.parse(file), settings) : []),
     ],
-    gaps: knowsExpiry ? {} : { 'certificate-expiry': 'no node reported one' },
+    gaps: {
+      ...(!knowsExpiry && { 'certificate-expiry': 'no node reported one' }),
+      ...(!knowsFlags && { 'shutdown-flags': 'no node reported them' }),
+    },
   };
 }
 
@@ -101,7 +107,7 @@ function verdictLines({ safe, findings, checked, unchecked }: Verdict): Line[] {
     ...findings.flatMap(({ severity, code, message, fix }) => [
       '',
       [styled(severity === 'problem' ? 'red' : 'yellow', `${severity} ${code}: `), message],
-      `  Fix: ${fix}`,
+      ...`Fix: ${fix}`.split('\n').map((line) => `  ${line}`),
     ]),
     '',
     safe === null

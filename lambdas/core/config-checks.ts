@@ -91,6 +91,25 @@ function* layoutProblems(config: Config, given: ConfigInput) {
   }
 }
 
+function* controllerProblems({ apiServer, etcdService }: Config) {
+  const { controllers = [], manifest: own = '' } = apiServer;
+  for (const key of ['manifest', 'lease'] as const) {
+    yield* repeats(
+      controllers.map((controller) => controller[key]),
+      (index) => ['apiServer', 'controllers', index, key],
+    );
+  }
+  // Stopping etcd with the controllers would take a voter away before its member is removed.
+  const others = [own, ...etcdService.manifests].map((path) => path.split('/').at(-1));
+  for (const [index, { manifest }] of controllers.entries()) {
+    if (!others.includes(manifest) && !manifest.startsWith('etcd')) continue;
+    yield problem(
+      ['apiServer', 'controllers', index, 'manifest'],
+      `is ${quoted(manifest)}, but etcd and the API server must outlast the controllers. Remove it from the list.`,
+    );
+  }
+}
+
 function* transportProblems(config: Config) {
   const { direct } = config;
   if (config.transport === 'ssm') {
@@ -153,6 +172,7 @@ function* behaviourProblems(config: Config) {
 export const conflicts = (config: Config, given: ConfigInput): Problem[] => [
   ...groupProblems(config),
   ...layoutProblems(config, given),
+  ...controllerProblems(config),
   ...transportProblems(config),
   ...behaviourProblems(config),
 ];

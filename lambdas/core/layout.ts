@@ -60,6 +60,10 @@ export const apiServerSchema = z.strictObject({
     .max(8)
     .optional()
     .describe('With `static-pod`: the static pods that stop before it, and whose Leases are passed on.'),
+  flagFiles: z
+    .array(path)
+    .optional()
+    .describe('With `with-etcd`: shell patterns for the files in which `check` looks for its flags.'),
 });
 
 /** What keeps a removed member down: static-pod manifests to move away, then units to disable. */

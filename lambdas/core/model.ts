@@ -131,6 +131,8 @@ export interface NodeAnswer {
   endpointAddresses?: string[];
   /** The etcd version that the node would run, from its manifest's image or its binary, where it can tell. */
   installedVersion?: string;
+  /** The recommended shutdown flags that the API server lacks or has at zero, where the node can tell. */
+  missingShutdownFlags?: string[];
   /** Presets whose files are on this node. Reported beside a `missing-file`. */
   fittingPresets?: string[];
   /** When the first of the node's etcd client certificates expires, where the node can tell. */

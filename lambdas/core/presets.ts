@@ -86,7 +86,17 @@ export const PRESETS = {
   k3s: {
     identity: 'replace',
     clusters: [rancherCluster('k3s')],
-    apiServer: { kind: 'with-etcd', listen: 'loopback', port: 6443, readyVia: 'kubectl' },
+    apiServer: {
+      kind: 'with-etcd',
+      listen: 'loopback',
+      port: 6443,
+      readyVia: 'kubectl',
+      flagFiles: [
+        '/etc/rancher/k3s/config.yaml',
+        '/etc/rancher/k3s/config.yaml.d/*.y*ml',
+        '/etc/systemd/system/k3s.service',
+      ],
+    },
     etcdService: { manifests: [], units: ['k3s.service'] },
     kubectl: { command: ['k3s', 'kubectl'], kubeconfig: '/etc/rancher/k3s/k3s.yaml' },
   },

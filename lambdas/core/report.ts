@@ -49,6 +49,8 @@ export interface InstanceReport {
   /** With `keep`: a `prepare` request is done, and the instance may be terminated. */
   prepared: boolean;
   certificateExpiresAt: number | null;
+  /** Absent where the node cannot tell. It is advice and no finding, since findings raise an alarm. */
+  missingShutdownFlags?: string[];
 }
 
 export interface StatusReport {

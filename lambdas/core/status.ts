@@ -43,6 +43,7 @@ export function statusOf(situation: Situation, groupFindings: Finding[]): Status
             heldSince: (held ? record.departure?.heldSince : gated ? record.gatedSince : null) ?? null,
             prepared: record.handover?.preparedAt !== undefined,
             certificateExpiresAt: answer?.certificateExpiresAt ?? null,
+            missingShutdownFlags: answer?.missingShutdownFlags,
           }
         : [],
     ),

@@ -26,6 +26,9 @@ export function readReport(frame: Frame, node: NodeAddress, look: Look): NodeRep
   const endpointAddresses = [...new Set(frame.all('endpoint'))];
   const expiries = frame.all('certificate').flatMap((text) => expiryOf(Buffer.from(text, 'base64')) ?? []);
   const installedVersion = /^v?(\d+\.\d+\.\d+)/.exec(frame.last('installed') ?? '')?.[1];
+  const flags = frame.all('flag');
+  // A duration such as 0s or 0m0s is as good as none.
+  const missing = flags.flatMap((line) => /^(\S+) =[^1-9]*$/.exec(line)?.[1] ?? []);
   return {
     answered: true,
     instanceId,
@@ -34,6 +37,7 @@ export function readReport(frame: Frame, node: NodeAddress, look: Look): NodeRep
     ),
     api: look.config.apiServer.kind === 'none' ? 'none' : apiState(frame.last('api')),
     ...(endpointAddresses.length > 0 && { endpointAddresses }),
+    ...(flags.length > 0 && { missingShutdownFlags: missing }),
     ...(installedVersion && { installedVersion }),
     ...(frame.all('missing').length > 0 && { fittingPresets: frame.all('fits') }),
     ...(expiries.length > 0 && { certificateExpiresAt: Math.min(...expiries) }),

@@ -11,6 +11,7 @@ observe() {
   observe_api >"$WORK/_api.report" &
   if [ -n "$API_ENDPOINT" ]; then observe_endpoint >"$WORK/_endpoint.report" & fi
   print_certificates
+  print_shutdown_flags
   installed_version
   fitting_presets
   wait
@@ -100,6 +101,23 @@ observe_api() {
   if [ "$code" != 200 ] && api_stopped 1; then code=refused; fi
   echo "api $code"
 }
+
+# Prints these flags alone, since others may hold secrets. It prints nothing where it cannot tell.
+print_shutdown_flags() {
+  case $API_KIND in
+    static-pod) cat -- "$API_MANIFEST" ;;
+    unit) find_api_process && arguments_of "$API_PROCESS" ;;
+    with-etcd) flag_files ;;
+  esac >"$WORK/flags" 2>/dev/null
+  if [ ! -s "$WORK/flags" ]; then return; fi
+  for flag in $SHUTDOWN_FLAGS; do echo "flag $flag =$(flag_value "$flag" <"$WORK/flags")"; done
+}
+
+# print_files PATTERN
+print_files() (
+  IFS=''
+  for file in $1; do cat -- "$file" && echo; done
+)
 
 observe_endpoint() {
   timeout -s KILL $((PROBE_SECONDS + 1)) getent ahostsv4 "$API_ENDPOINT" >"$WORK/endpoint" 2>&1 || return

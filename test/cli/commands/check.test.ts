@@ -101,7 +101,47 @@ describe('once it is deployed', () => {
     expect(await check({})).toMatchObject({
       safe: true,
       found: '',
-      unchecked: [{ topic: 'certificate-expiry' }],
+      unchecked: [{ topic: 'certificate-expiry' }, { topic: 'shutdown-flags' }],
+    });
+  });
+
+  describe('shutdown flags', () => {
+    const [DELAY, WATCH] = ['shutdown-delay-duration', 'shutdown-watch-termination-grace-period'];
+    function lacking(...missing) {
+      const status = statusOf('a:leader b c');
+      status.instances.forEach((instance, index) => (instance.missingShutdownFlags = missing[index] ?? []));
+      stack.status = () => status;
+    }
+
+    test('that are all set are checked, and no finding', async () => {
+      lacking();
+      expect(await check({})).toMatchObject({
+        found: '',
+        checked: expect.arrayContaining(['shutdown-flags']),
+      });
+    });
+
+    test.each([
+      [
+        'kubeadm',
+        `  apiServer:\n    extraArgs:\n      - name: ${DELAY}\n        value: 6s\n      - name: ${WATCH}`,
+      ],
+      ['rke2', /rke2\/config.yaml.*\n {2}kube-apiserver-arg:\n {4}- shutdown-delay-duration=6s\n/],
+      ['k3s', /k3s\/config.yaml.*\n {2}kube-apiserver-arg:\n {4}- shutdown-delay-duration=6s\n/],
+      ['kops', 'has no field'],
+      ['systemd', `--${DELAY}=6s --${WATCH}=2s\nBefore Kubernetes 1.27`],
+    ])('that are missing give one warning, with the lines for %s', async (preset, lines) => {
+      stack.config = { preset };
+      lacking([DELAY, WATCH], [], [WATCH]);
+      const { safe, found, findings } = await check({ preset });
+      expect([safe, found]).toEqual([true, 'warning shutdown-flags']);
+      expect(findings[0].message).toContain('on i-aaaaaaaa, i-cccccccc lacks');
+      expect(findings[0].fix).toMatch(lines);
+    });
+
+    test('leave alone a value that was chosen', async () => {
+      lacking([WATCH]);
+      expect(JSON.stringify((await check({})).findings)).not.toContain(DELAY);
     });
   });
 

@@ -6,6 +6,11 @@ const parse = (keys) => parseConfig({ groups: ['a'], ...keys });
 const network = { vpcId: 'vpc-1', subnetIds: ['subnet-1'] };
 const direct = { preset: 'systemd', transport: 'direct', direct: network };
 const tagged = (groupTags) => ({ groups: undefined, hooks: 'external', groupTags });
+const controllers = (...manifests) => ({
+  apiServer: {
+    controllers: manifests.map((manifest, index) => ({ manifest, program: 'p', lease: `l${index}` })),
+  },
+});
 
 test('groups alone give a cautious kubeadm config', () => {
   expect(parse({})).toMatchObject({
@@ -98,6 +103,14 @@ test.each([
     /uses https, .* has no ca, key\./,
   ],
   [{ preset: 'systemd', clusters: [{ name: 'main', ca: 'a' }] }, /they would go unused. Set scheme: https/],
+  [
+    controllers('/etc/a.yaml'),
+    /^apiServer.controllers\[0\].manifest is "\/etc\/a.yaml", but must be a file name/,
+  ],
+  [controllers('a.yaml', 'a.yaml'), /^apiServer.controllers\[1\].manifest is "a.yaml", as is/],
+  [controllers('kube-apiserver.yaml'), /must outlast the controllers/],
+  [controllers('etcd-main.manifest'), /must outlast the controllers/],
+  [{ ...controllers('db.yaml'), etcdService: { manifests: ['/m/db.yaml'] } }, /must outlast the controllers/],
   [{ apiServer: { kind: 'unit' } }, /needs apiServer.unit/],
   [{ preset: 'systemd', apiServer: { kind: 'static-pod' } }, /needs apiServer.manifest/],
   [{ direct: network }, /^direct is set, but transport is "ssm"/],

@@ -127,6 +127,13 @@ story(
   },
 );
 
+story('missing shutdown flags are in the report, and raise no alarm', {}, async (s) => {
+  s.editReports((report) => (report.missingShutdownFlags = ['shutdown-delay-duration']));
+  const { instances } = await s.call(audit);
+  expect(instances[0].missingShutdownFlags).toEqual(['shutdown-delay-duration']);
+  expect(s.metrics.Findings).toBe(0);
+});
+
 story('the audit does not write over a reconciler at work', {}, async (s) => {
   s.terminate('B');
   await s.until('B settling');

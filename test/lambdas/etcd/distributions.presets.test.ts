@@ -1,9 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { retry } from '../../../lab/nodes/wait';
 import { program } from '../../../lab/programs';
 import { kops, kubeadm, rancher, systemd, SYSTEMCTL } from './support/distributions';
 import { OWN, PEER, startNamespace } from './support/namespace';
-import { scriptNode } from './support/script';
+import { scriptNode, write } from './support/script';
 
 jest.setTimeout(600_000);
 
@@ -56,7 +57,12 @@ async function expectWrongPresetPointsTo(preset, wrong) {
 }
 
 async function stopApi(node, api) {
-  await done(node, { verb: 'stop-api' });
+  expect(await node.apply({ verb: 'stop-api' })).toEqual({
+    status: 'done',
+    detail: expect.stringContaining("the API server's process has ended"),
+  });
+  const left = readdirSync(machine.path(dirname(node.config.apiServer.manifest)));
+  expect(left.filter((name) => !/^(etcd|kube-proxy)/.test(name))).toEqual([]);
   expect((await node.observe()).api).toBe('not-ready');
   await eventually('the API server to end', () => expect(api.pod.running).toBe(false));
 }
@@ -95,6 +101,7 @@ test("kubeadm, with the real kubeadm's certificates, manifests and kubeconfig", 
   const node = await nodeWith('kubeadm');
   const report = await healthy(node, ['main'], 'ready', OWN);
   expect(report).toMatchObject({ installedVersion: '3.5.16', certificateExpiresAt: expect.any(Number) });
+  expect(report.missingShutdownFlags).toHaveLength(2);
   await expectWrongPresetPointsTo('kubeadm', 'k3s');
 
   // Seen from another node, the member is at its address, which its certificate must carry.
@@ -147,7 +154,11 @@ test('K3: kOps with cilium and leases too, each with a leader of its own', async
 test('K4, K5: k3s, whose service stays stopped once its member is retired', async () => {
   const { etcd, api } = await rancher(machine, 'k3s');
   const node = await nodeWith('k3s');
-  await healthy(node, ['main'], 'ready');
+  write(
+    machine.path('/etc/rancher/k3s/config.yaml'),
+    'kube-apiserver-arg:\n  - shutdown-delay-duration=6s\n',
+  );
+  expect((await healthy(node, ['main'], 'ready')).missingShutdownFlags).toHaveLength(1);
   await expectWrongPresetPointsTo('k3s', 'rke2');
   await expectKubectlWorks(node);
   await removeAndRetire(node, etcd, 'k3s.service');

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { onPath } from '../../../lab/programs/sources';
+import { observeParameters } from '../../../lambdas/etcd/parameters';
 import { component, staticPod, until } from './support/components';
 import { alive, scriptNode, SHELLS, write } from './support/script';
 import { freePort } from './support/servers';
@@ -187,5 +188,49 @@ describe("the controllers' manifests", () => {
     node.fake('cp', `case $* in *kube-apiserver*) echo full >&2; exit 1 ;; esac\n${onPath('cp')} "$@"`);
     expect(await node.apply({ verb: 'start-api' })).toEqual({ status: 'failed', detail: 'cp failed: full ' });
     expect(pods()).toEqual(ALL.slice(1));
+  });
+});
+
+describe('an observation names the shutdown flags that are missing', () => {
+  const [DELAY, WATCH] = ['shutdown-delay-duration', 'shutdown-watch-termination-grace-period'];
+  const clusters = [{ name: 'main', ca: 'none' }];
+  const observing = async (apiServer, shell = 'dash') =>
+    scriptNode({ clusters, apiServer: { port: await freePort(), ...apiServer } }, { shell });
+
+  describe.each(SHELLS)('under %s', (shell) => {
+    test.each([
+      ['- --secure-port=6443\n', [DELAY, WATCH]],
+      [`- --${DELAY}=10s\n- "--${WATCH}=0.5s"`, []],
+      [`- --${DELAY}\r\n- 1m0s\r\n- --${WATCH}\r\n- 0s\r\n`, [WATCH]],
+      [`# - --${DELAY}=6s\n- --${WATCH}=2s # --${DELAY}=6s\n`, [DELAY]],
+      [`command: ["x", "--${DELAY}=6s", "--${WATCH}", "2s", "*", "--${DELAY}=0"]`, [DELAY]],
+    ])('in the manifest %j', async (text, missing) => {
+      const node = await observing({ manifest: MANIFEST }, shell);
+      write(node.path(MANIFEST), text);
+      expect((await node.observe()).missingShutdownFlags).toEqual(missing);
+    });
+  });
+
+  test('and prints no other flag', async () => {
+    const node = await observing({ manifest: MANIFEST });
+    write(node.path(MANIFEST), `kube-apiserver --${DELAY}=6s --token=hunter2`);
+    const { stdout } = await node.run(observeParameters([node.on], [], 1));
+    expect([stdout.includes('=6s'), stdout.includes('hunter2')]).toEqual([true, false]);
+  });
+
+  test("in a unit's process", async () => {
+    const node = await observing({ kind: 'unit', unit: 'api.service' });
+    const listen = [`--secure-port=${node.config.apiServer.port}`, '--bind-address=127.0.0.1'];
+    expect(await node.observe()).not.toHaveProperty('missingShutdownFlags');
+    await component('kube-apiserver', [...listen, `--${WATCH}`, '2s']);
+    expect((await node.observe()).missingShutdownFlags).toEqual([DELAY]);
+  });
+
+  test("in k3s's files", async () => {
+    const node = await observing({ kind: 'with-etcd', flagFiles: ['absent', 'my config.d/*.yaml'] });
+    expect(await node.observe()).not.toHaveProperty('missingShutdownFlags');
+    write(node.path('my config.d/a.yaml'), `kube-apiserver-arg:\n  - '${DELAY}=6s'`);
+    write(node.path('my config.d/b.yaml'), 'token: x');
+    expect((await node.observe()).missingShutdownFlags).toEqual([WATCH]);
   });
 });

@@ -227,6 +227,14 @@ describe('apply', () => {
     expect((await newAdmin(hurried()).apply(join())).status).toBe('unknown');
   });
 
+  test('waits for a stop for as long as a control plane takes to end', async () => {
+    once({ hang: 'after' });
+    const fast = hurried();
+    const before = fast.now();
+    await newAdmin(fast).apply(order({ verb: 'stop-api', on: a }));
+    expect(fast.now() - before).toBeGreaterThan(15_000);
+  });
+
   test('D12: a command that the agent runs twice acts once', async () => {
     once({ againMilliseconds: 0 });
     expect([(await admin.apply(join())).status, runs()]).toEqual(['done', 1]);

@@ -119,7 +119,7 @@ export async function kubeadm(machine) {
     'kubeconfig admin',
     'kubeconfig super-admin',
     'etcd local',
-    'control-plane apiserver',
+    'control-plane all',
   ]) {
     await machine.run(
       await program('kubeadm'),
@@ -173,6 +173,8 @@ export async function kops(machine, extraClusters) {
       hosts: () => ['etcd-a.internal.cluster.invalid', '127.0.0.1'],
     });
   }
+  for (const pod of ['kube-controller-manager', 'kube-scheduler', 'kube-proxy'])
+    write(machine.path(`/etc/kubernetes/manifests/${pod}.manifest`), '');
   const file = '/etc/kubernetes/manifests/kube-apiserver.manifest';
   const { daemon, admin } = await apiServer(machine, {
     file,
@@ -206,6 +208,8 @@ export async function rancher(machine, name) {
   const fileOf = (pod) =>
     name === 'k3s' ? unitFile('k3s.service') : `/var/lib/rancher/rke2/agent/pod-manifests/${pod}.yaml`;
   if (name === 'rke2') {
+    for (const pod of ['kube-controller-manager', 'kube-scheduler', 'cloud-controller-manager', 'kube-proxy'])
+      write(machine.path(fileOf(pod)), '');
     write(machine.path(unitFile('rke2-server.service')), '');
     write(
       machine.path('/var/lib/rancher/rke2/bin/kubectl'),
