@@ -17,7 +17,7 @@ export async function component(name, flags = [], enter = []) {
   const [first, ...rest] = [
     ...enter,
     binary,
-    join(__dirname, 'fake-component.cjs'),
+    join(__dirname, 'fake-component.mjs'),
     `--log=${log}`,
     ...flags,
   ];

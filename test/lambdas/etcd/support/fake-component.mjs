@@ -1,8 +1,10 @@
 // Plays a part of the control plane under the name that it is started by, and logs what befalls it.
 // With --secure-port it stops as an API server with an open watch does: only on a second SIGTERM.
-const { appendFileSync, readFileSync, writeFileSync } = require('node:fs');
-const { createServer } = require('node:net');
-const { basename } = require('node:path');
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { basename } from 'node:path';
+import process from 'node:process';
+import { setTimeout } from 'node:timers';
 
 const flag = (name) => process.argv.find((word) => word.startsWith(`--${name}=`))?.split('=')[1];
 const log = (event) => appendFileSync(flag('log'), `${event} ${Date.now()}\n`);
