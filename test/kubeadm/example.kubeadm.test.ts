@@ -63,9 +63,11 @@ test('an instance refresh replaces three nodes after the first token has expired
     await cluster.nodesAreTheInstances();
     await complete(REPLICAS[(scalings - 1) % REPLICAS.length]);
     for (const verb of ['join', 'drain', 'stop-api', 'delete-node']) {
-      expect(
-        scenario.commands(verb, 'ended').map(({ stdout }) => `${verb} ${/^result (\w+)/m.exec(stdout)[1]}`),
-      ).toEqual(Array(3).fill(`${verb} done`));
+      // A Lambda that takes over sends an order again, and gets the same result. Its expiry names the order.
+      const results = new Map(
+        scenario.commands(verb, 'ended').map(({ parameters, stdout }) => [parameters.expiresAt, stdout]),
+      );
+      expect([...results.values()]).toEqual(Array(3).fill(expect.stringContaining('\nresult done ')));
     }
 
     // The authorities went from node to node, and through nothing of ours.

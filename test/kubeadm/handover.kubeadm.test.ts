@@ -20,5 +20,5 @@ test('the node that leads etcd and holds both Leases leaves, and passes all thre
     const [removal] = clusters[0].removals;
     expect(removal).toMatchObject({ instanceId: leaver, apiServerListening: false });
     expect(onLeaver.endedAt).toBeLessThan(removal.at);
-    expect(scenario.commands('stop-api')).toHaveLength(1);
+    expect(new Set(scenario.commands('stop-api').map(({ parameters }) => parameters.expiresAt)).size).toBe(1);
   }));

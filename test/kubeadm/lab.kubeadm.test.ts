@@ -9,7 +9,8 @@ jest.setTimeout(SCENARIO_TIMEOUT);
 // Each of these labs makes its own namespace, as it does for a user.
 delete process.env.ETCD_HANDOVER_LAB_ISOLATED;
 const up = useLabCommand();
-const run = ([command, ...args]) => execFileSync(command, args, { encoding: 'utf8', env: process.env, timeout: 60_000 });
+const run = ([command, ...args]) =>
+  execFileSync(command, args, { encoding: 'utf8', env: process.env, timeout: 60_000 });
 
 const namespacesOf = (pid) => {
   try {
