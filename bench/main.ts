@@ -1,7 +1,12 @@
+import { mkdirSync } from 'node:fs';
 import { CommanderError } from 'commander';
-import { parseFlags } from './flags';
+import { isolate } from '../lab/nodes/kubeadm/isolate';
+import { measureDepartures, slotsOf } from './departure';
+import { departureReport } from './departure/report';
+import type { Saved } from './departure/trace';
+import { parseFlags, type Flags } from './flags';
 import { measureFootprint } from './footprint';
-import { describeMachine, writeOutput } from './output';
+import { describeMachine, lightPrograms, readDepartures, writeDepartures, writeOutput } from './output';
 import { progressLine, rollTables, targetTable } from './report';
 import { contender, PACES } from './roll/contenders';
 import { resultOf, type RollResult } from './roll/results';
@@ -9,9 +14,30 @@ import { traceRoll } from './roll/run';
 import { rollTargets } from './roll/targets';
 import type { Trace } from './roll/trace';
 
-async function main(signal: AbortSignal): Promise<void> {
-  const { out, ...flags } = parseFlags(process.argv.slice(2));
-  const about = { machine: await describeMachine(), flags };
+const KEEP_IDLE = 'Other work on this machine spoils the figures.';
+
+async function onRealNodes({ departures, resume, out }: Flags, restFollows: boolean, signal: AbortSignal) {
+  const saved: Saved = resume
+    ? readDepartures(out)
+    : { machine: describeMachine(), departures: [], setbacks: [] };
+  const slots = slotsOf(departures, saved.departures);
+  if (slots.length > 0) {
+    try {
+      await isolate();
+    } catch (error) {
+      if (!restFollows) throw error;
+      return console.error(`The departures are left out. ${(error as Error).message}`);
+    }
+    console.error(`${slots.length} departures, at about 80 s each. ${KEEP_IDLE}`);
+    await measureDepartures(slots, saved, () => writeDepartures(out, saved), signal);
+  }
+  if (saved.departures.length === 0) return;
+  writeDepartures(out, saved);
+  console.log(`\nOn real nodes, median (range).\n\n${departureReport(saved)}`);
+}
+
+async function onLightNodes({ out, ...flags }: Flags, machine: object, signal: AbortSignal): Promise<void> {
+  const about = { machine, flags };
   const traces = new Map<RollResult, Trace>();
   // An unwritable folder shows now, not after an hour.
   writeOutput(out, about, traces);
@@ -20,9 +46,7 @@ async function main(signal: AbortSignal): Promise<void> {
   const plan = Array.from({ length: flags.rounds }, (_, i) => i + 1).flatMap((round) =>
     flags.paces.flatMap((pace) => flags.contenders.map((name) => ({ round, pace, contender: name }))),
   );
-  console.error(
-    `${plan.length} rolls, at about a minute each. Other work on this machine spoils the figures.`,
-  );
+  if (plan.length > 0) console.error(`${plan.length} rolls, at about a minute each. ${KEEP_IDLE}`);
   for (const roll of plan) {
     const warmup = flags.warmup ?? PACES[roll.pace].warmupSeconds;
     const trace = await traceRoll(contender(roll.contender), warmup, signal);
@@ -36,12 +60,24 @@ async function main(signal: AbortSignal): Promise<void> {
   const targets = [...rollTargets(results), ...(footprint?.targets ?? [])];
   writeOutput(out, { ...about, targets, footprint: footprint?.figures }, traces);
   const sections = [
-    `Median (range) of ${flags.rounds} round(s).`,
+    ...(plan.length > 0 ? [`On light nodes, median (range) of ${flags.rounds} round(s).`] : []),
     ...rollTables(results),
     ...(targets.length > 0 ? [targetTable(targets)] : []),
-    `The figures of each roll, and the picture, are in ${out}.`,
   ];
   console.log(`\n${sections.join('\n\n')}`);
+}
+
+async function main(signal: AbortSignal): Promise<void> {
+  const flags = parseFlags(process.argv.slice(2));
+  const light = flags.contenders.length > 0 || flags.footprint;
+  if (!light && !flags.resume && flags.departures.contenders.length === 0)
+    throw new Error('None of these contenders is in these parts. docs/benchmarks.md says which is where.');
+  mkdirSync(flags.out, { recursive: true });
+  // This installs them, which takes the network that the real nodes' isolation cuts off.
+  const programs = light && (await lightPrograms());
+  await onRealNodes(flags, light, signal);
+  if (programs) await onLightNodes(flags, { ...describeMachine(), ...programs }, signal);
+  console.log(`\nThe results and the pictures are in ${flags.out}.`);
 }
 
 // The notice would come again from every lab.

@@ -1,7 +1,9 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { etcdBinary, program, versionOf } from '../lab/programs';
+import { departurePicture, departureReport } from './departure/report';
+import type { Saved } from './departure/trace';
 import { picture, type Panel } from './picture';
 import { contender, PACE_NAMES, PACES, type ContenderName } from './roll/contenders';
 import { select, type RollResult } from './roll/results';
@@ -9,15 +11,29 @@ import type { Trace } from './roll/trace';
 
 const PICTURED: ContenderName[] = ['power-off', 'clean', 'script', 'join-first'];
 
-export async function describeMachine() {
+export function describeMachine() {
   return {
     cpu: cpus()[0]?.model,
     cores: availableParallelism(),
     memoryGiB: Math.round(totalmem() / 2 ** 30),
     node: process.versions.node,
-    etcd: await versionOf(await etcdBinary()),
-    kubeApiserver: await versionOf(await program('kube-apiserver')),
   };
+}
+
+export const lightPrograms = async () => ({
+  etcd: await versionOf(await etcdBinary()),
+  kubeApiserver: await versionOf(await program('kube-apiserver')),
+});
+
+export const readDepartures = (folder: string) =>
+  JSON.parse(readFileSync(join(folder, 'departures.json'), 'utf8')) as Saved;
+
+export function writeDepartures(folder: string, saved: Saved): void {
+  const file = (ending: string) => join(folder, `departures.${ending}`);
+  writeFileSync(file('tmp'), JSON.stringify(saved));
+  renameSync(file('tmp'), file('json'));
+  writeFileSync(file('md'), `${departureReport(saved)}\n`);
+  writeFileSync(file('svg'), departurePicture(saved));
 }
 
 /** The round with the median number of failures, or the worse of the middle two. */
@@ -37,5 +53,6 @@ export function writeOutput(folder: string, summary: object, traces: Map<RollRes
     title: PACES[pace].title,
     panels: PICTURED.flatMap((name) => typicalPanel(select(rolls, name, pace), traces)),
   })).filter(({ panels }) => panels.length > 0);
-  if (columns.length > 0) writeFileSync(join(folder, 'latency.svg'), picture(columns));
+  const title = 'Latency of the Kubernetes API while three control-plane nodes are replaced';
+  if (columns.length > 0) writeFileSync(join(folder, 'latency.svg'), picture(title, columns));
 }

@@ -1,11 +1,27 @@
-import type { Step, Trace } from './roll/trace';
+import type { Traffic } from './clients';
+import type { Span } from './clients/watch';
+import type { Step } from './roll/trace';
 
-/** Draws latency over time, a panel for each roll, with the steps under it. */
+/** Draws latency over time, a panel for each roll or departure, with the steps and any lanes under it. */
+
+interface Trace {
+  startedAt: number;
+  traffic: Pick<Traffic, 'samples' | 'endedAt'>;
+  steps: Step[];
+}
+
+/** The times in which something was amiss, and the figure for it. */
+interface Lane {
+  label: string;
+  spans: Span[];
+  seconds: number;
+}
 
 export interface Panel {
   title: string;
   note: string;
   trace: Trace;
+  lanes?: Lane[];
 }
 
 export interface Column {
@@ -13,12 +29,13 @@ export interface Column {
   panels: Panel[];
 }
 
-const [PLOT_WIDTH, PLOT_HEIGHT] = [400, 96];
-const [LEFT, GUTTER, TOP, ROW_HEIGHT, LEGEND_HEIGHT] = [56, 24, 62, 172, 52];
+const [PLOT_WIDTH, PLOT_HEIGHT, STEPS_HEIGHT, LANE_HEIGHT] = [380, 56, 36, 12];
+const [LEFT, GUTTER, TOP, ROW_GAP, LEGEND_HEIGHT] = [128, 28, 58, 36, 52];
 const BUCKET_MS = 200;
 const SLOWEST_MS = 5000;
 const [INK, FAINT, GRID, ANSWERED, FAILED] = ['#1f2328', '#59636e', '#e4e8ec', '#6ea6d8', '#cf222e'];
-const LATENCY_TICKS = { '10 ms': 10, '100 ms': 100, '1 s': 1000, '5 s': 5000 };
+const AMISS = '#e5a04b';
+const LATENCY_TICKS = { '10 ms': 10, '100 ms': 100, '1 s': 1000 };
 
 /** Shapes about the origin. Each kind has its own, so that colour is not needed to tell them apart. */
 const MARKS: Partial<Record<Step['kind'], { label: string; lane: number; path: string; fill: string }>> = {
@@ -63,7 +80,28 @@ function bars({ traffic, startedAt }: Trace, xOf: (at: number) => number): strin
   });
 }
 
-function panel({ title, note, trace }: Panel, seconds: number, leftmost: boolean): string[] {
+/** Spans that overlap become one. */
+function merged(spans: Span[]): Span[] {
+  const result: Span[] = [];
+  for (const span of spans.toSorted((a, b) => a.from - b.from)) {
+    const last = result.at(-1);
+    if (last && span.from <= last.to) last.to = Math.max(last.to, span.to);
+    else result.push({ ...span });
+  }
+  return result;
+}
+
+function lane({ label, spans, seconds }: Lane, xOf: (at: number) => number, leftmost: boolean): string[] {
+  const path = merged(spans).map(({ from, to }) => `M${round(Math.max(0, xOf(from)))} 0H${round(xOf(to))}`);
+  return [
+    `<path d="M0 0H${PLOT_WIDTH}" stroke="${GRID}" stroke-opacity="0.5" stroke-width="10"/>`,
+    `<path d="${path.join('')}" stroke="${AMISS}" stroke-width="10"/>`,
+    text(PLOT_WIDTH - 2, 3.5, `${seconds.toFixed(1)} s`, 'font-size="10" text-anchor="end"'),
+    ...(leftmost ? [text(-6, 3.5, label, small('end'))] : []),
+  ];
+}
+
+function panel({ title, note, trace, lanes = [] }: Panel, seconds: number, leftmost: boolean): string[] {
   const xOf = (at: number) => ((at - trace.startedAt) / 1000 / seconds) * PLOT_WIDTH;
   return [
     text(0, -10, title, 'font-weight="bold"'),
@@ -78,6 +116,9 @@ function panel({ title, note, trace }: Panel, seconds: number, leftmost: boolean
       const shape = MARKS[kind];
       return shape ? [mark(xOf(at), PLOT_HEIGHT + 9 + 11 * shape.lane, shape)] : [];
     }),
+    ...lanes.flatMap((each, i) =>
+      group(0, PLOT_HEIGHT + STEPS_HEIGHT + (i + 0.5) * LANE_HEIGHT, lane(each, xOf, leftmost)),
+    ),
   ];
 }
 
@@ -87,14 +128,16 @@ function timeAxis(seconds: number): string[] {
   );
 }
 
-function legend(): string[] {
+function legend(steps: Step[]): string[] {
   const swatch = 'M-2-6H2V6H-2Z';
   const rows = [
     [
       { label: `slowest request in ${BUCKET_MS / 1000} s`, path: swatch, fill: ANSWERED },
       { label: 'one or more requests failed', path: swatch, fill: FAILED },
     ],
-    Object.values(MARKS),
+    Object.entries(MARKS).flatMap(([kind, shape]) =>
+      steps.some((step) => step.kind === kind) ? [shape] : [],
+    ),
   ];
   return rows.flatMap((entries, row) => {
     let x = 0;
@@ -112,11 +155,13 @@ const group = (x: number, y: number, parts: string[]) => [
   '</g>',
 ];
 
-export function picture(columns: Column[]): string {
+export function picture(title: string, columns: Column[]): string {
   const traces = columns.flatMap(({ panels }) => panels.map(({ trace }) => trace));
   const longest = Math.max(...traces.map(({ traffic, startedAt }) => traffic.endedAt - startedAt));
   const seconds = Math.ceil(longest / 10_000) * 10;
-  const axisAt = TOP + Math.max(...columns.map(({ panels }) => panels.length)) * ROW_HEIGHT - 24;
+  const laneCount = columns[0]?.panels[0]?.lanes?.length ?? 0;
+  const rowHeight = PLOT_HEIGHT + STEPS_HEIGHT + laneCount * LANE_HEIGHT + ROW_GAP;
+  const axisAt = TOP + Math.max(...columns.map(({ panels }) => panels.length)) * rowHeight - 20;
   const [width, height] = [
     LEFT + Math.max(columns.length, 2) * (PLOT_WIDTH + GUTTER),
     axisAt + LEGEND_HEIGHT + 12,
@@ -124,18 +169,16 @@ export function picture(columns: Column[]): string {
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}"` +
       ` font-family="Helvetica, Arial, sans-serif" font-size="12" fill="${INK}" role="img">`,
-    '<title>Latency of the Kubernetes API while three control-plane nodes are replaced</title>',
+    `<title>${title}</title>`,
     `<rect width="${width}" height="${height}" fill="#fff"/>`,
     ...columns.flatMap(({ title, panels }, column) =>
       group(LEFT + column * (PLOT_WIDTH + GUTTER), 0, [
         text(0, 24, title, 'font-size="14" font-weight="bold"'),
-        ...panels.flatMap((each, row) =>
-          group(0, TOP + row * ROW_HEIGHT, panel(each, seconds, column === 0)),
-        ),
+        ...panels.flatMap((each, row) => group(0, TOP + row * rowHeight, panel(each, seconds, column === 0))),
         ...group(0, axisAt, timeAxis(seconds)),
       ]),
     ),
-    ...group(LEFT, axisAt + 28, legend()),
+    ...group(LEFT, axisAt + 28, legend(traces.flatMap(({ steps }) => steps))),
     '</svg>\n',
   ].join('\n');
 }

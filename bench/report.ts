@@ -1,6 +1,6 @@
 import { contender, CONTENDER_NAMES, PACE_NAMES, PACES } from './roll/contenders';
 import { select, type RollResult } from './roll/results';
-import { spreadOf } from './statistics';
+import { cell } from './statistics';
 import type { Target } from './target';
 
 /** The printed results. They are Markdown, so that the docs can quote them as they are. */
@@ -18,14 +18,7 @@ const COLUMNS: [heading: string, figure: (roll: RollResult) => number, decimals:
   ['Roll, s', (roll) => roll.rollSeconds ?? Infinity, 0],
 ];
 
-/** The median, and the range if there is one. */
-export function cell(values: number[], decimals: number): string {
-  const show = (value: number) => (value === Infinity ? 'never' : value.toFixed(decimals));
-  const { median, min, max } = spreadOf(values);
-  return show(min) === show(max) ? show(median) : `${show(median)} (${show(min)}–${show(max)})`;
-}
-
-function table(headings: string[], rows: string[][]): string {
+export function table(headings: string[], rows: string[][]): string {
   const widths = headings.map((heading, i) => Math.max(heading.length, ...rows.map((row) => row[i]!.length)));
   return [headings, widths.map((width) => '-'.repeat(width)), ...rows]
     .map((row) => `| ${row.map((text, i) => text.padEnd(widths[i]!)).join(' | ')} |`)

@@ -24,3 +24,10 @@ export const spreadOf = (values: number[]): Spread => ({
   min: Math.min(...values),
   max: Math.max(...values),
 });
+
+/** The median, and the range if there is one. */
+export function cell(values: number[], decimals: number): string {
+  const show = (value: number) => (value === Infinity ? 'never' : value.toFixed(decimals));
+  const { median, min, max } = spreadOf(values);
+  return show(min) === show(max) ? show(median) : `${show(median)} (${show(min)}–${show(max)})`;
+}

@@ -1,37 +1,34 @@
-import { once } from 'node:events';
-import { connect, constants, type ClientHttp2Session, type ClientHttp2Stream } from 'node:http2';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Broken, Connection, TurnedAway, type Access, type Request, type Response } from './connection';
 
-export const ANSWER_WITHIN_MS = 5000;
+/** client-go leaves the deadline to its caller. This one is what the controllers give a Lease's renewal. */
+const ANSWER_WITHIN_MS = 5000;
+const MAX_RETRIES = 10;
+const MAX_REDIALS = 7;
 
-export interface Access {
-  ca: string;
-  token: string;
+export const NO_ANSWER = 'no answer in time';
+
+/** The seconds that client-go waits before it repeats a request, if it does. */
+function pauseAfter(outcome: Response | Error, method: string): number | undefined {
+  if (outcome instanceof Error) return outcome instanceof Broken && method === 'GET' ? 1 : undefined;
+  const { status, retryAfter = '' } = outcome;
+  return (status === 429 || status >= 500) && /^\d+$/.test(retryAfter) ? Number(retryAfter) : undefined;
 }
-
-interface Request {
-  method: string;
-  path: string;
-  body?: object;
-  signal: AbortSignal;
-}
-
-const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code;
-
-/** The server had said GOAWAY, and so never looked at the request. Go's HTTP/2 transport then dials again. */
-const turnedAway = (error: unknown): boolean =>
-  codeOf(error) === 'ERR_HTTP2_GOAWAY_SESSION' || (error as Error).message.includes('NGHTTP2_REFUSED_STREAM');
 
 /**
- * A client of all the API servers, in turn, over HTTP/2. It moves on only when a connection is refused, and
- * never repeats a request that a server has taken.
+ * A client that repeats what client-go repeats (rest/request.go, rest/with_retry.go, and Go's HTTP/2 transport),
+ * and nothing else. Given several servers it is their balancer too: it uses them in turn, and skips one that refuses.
  */
 export class Api {
-  servers: string[] = [];
-  private readonly sessions = new Map<string, Promise<ClientHttp2Session>>();
+  private readonly inUse = new Map<string, Connection>();
+  private readonly dialled: Connection[] = [];
   private turn = 0;
 
-  constructor(private readonly access: Access) {}
+  constructor(
+    private readonly access: Access,
+    public servers: string[],
+  ) {}
 
   /** Throws on any error, any status but 2xx, and after five seconds. */
   async call<T>(method: string, path: string, body?: object): Promise<T> {
@@ -39,65 +36,69 @@ export class Api {
     try {
       return JSON.parse(await text(await this.open({ method, path, body, signal }))) as T;
     } catch (error) {
-      throw signal.aborted ? new Error('no answer in time') : error;
+      throw signal.aborted ? new Error(NO_ANSWER) : error;
     }
   }
 
-  /** The body of a 2xx response, as a stream that `signal` cuts. */
-  async open(request: Request): Promise<ClientHttp2Stream> {
+  /** The body of a 2xx response, which `signal` cuts. */
+  async open(request: Request): Promise<Response['body']> {
+    for (let retries = 0; ; retries++) {
+      const outcome = await this.balance(request).catch((error: Error) => error);
+      if (!(outcome instanceof Error) && outcome.status < 300) return outcome.body;
+      const failure = outcome instanceof Error ? outcome : await refusal(outcome);
+      const seconds = pauseAfter(outcome, request.method);
+      if (seconds === undefined || retries === MAX_RETRIES) throw failure;
+      await sleep(seconds * 1000, undefined, { signal: request.signal });
+    }
+  }
+
+  /** Whether it has a connection to that node's API server, alive or not. */
+  reaches(node: string): boolean {
+    return this.dialled.some((connection) => connection.reaches(node));
+  }
+
+  close(): void {
+    for (const connection of this.dialled) connection.close();
+  }
+
+  private async balance(request: Request): Promise<Response> {
     const { servers } = this;
     const first = this.turn++;
     for (let i = 0; i < servers.length; i++) {
-      const url = servers[(first + i) % servers.length]!;
       try {
-        return await this.send(url, request).catch((error: unknown) => {
-          if (!turnedAway(error)) throw error;
-          return this.send(url, request);
-        });
+        return await this.roundTrip(servers[(first + i) % servers.length]!, request);
       } catch (error) {
-        if (codeOf(error) !== 'ECONNREFUSED') throw error;
+        if ((error as NodeJS.ErrnoException).code !== 'ECONNREFUSED') throw error;
       }
     }
-    throw new Error('no API server is listening');
+    throw new Error('connection refused');
   }
 
-  private async send(url: string, { method, path, body, signal }: Request): Promise<ClientHttp2Stream> {
-    const headers = {
-      ':method': method,
-      ':path': path,
-      authorization: `Bearer ${this.access.token}`,
-      'content-type': 'application/json',
-    };
-    const stream = (await this.sessionAt(url)).request(headers, { signal, endStream: !body });
-    if (body) stream.end(JSON.stringify(body));
-    const status = await new Promise<number>((resolve, reject) => {
-      stream.on('error', reject);
-      stream.once('response', (response) => resolve(response[':status']!));
-      stream.once('close', () => {
-        const refused = stream.rstCode === constants.NGHTTP2_REFUSED_STREAM;
-        reject(new Error(refused ? 'NGHTTP2_REFUSED_STREAM' : 'the connection was cut'));
-      });
-    });
-    if (status < 300) return stream;
-    const { message } = JSON.parse(await text(stream)) as { message?: string };
-    throw new Error(`${status} ${message}`);
+  private async roundTrip(url: string, request: Request): Promise<Response> {
+    const { signal } = request;
+    for (let redials = 0; ; redials++) {
+      try {
+        return await (await this.connectionTo(url, signal)).request(request);
+      } catch (error) {
+        if (!(error instanceof TurnedAway) || redials === MAX_REDIALS) throw error;
+        if (redials > 0) await sleep(1000 * 2 ** (redials - 1), undefined, { signal });
+      }
+    }
   }
 
-  private sessionAt(url: string): Promise<ClientHttp2Session> {
-    const known = this.sessions.get(url);
-    if (known) return known;
-    // TLS allows no address as a server name.
-    const session = connect(url, { ca: this.access.ca, servername: 'localhost' });
-    const connected = once(session, 'connect', { signal: AbortSignal.timeout(ANSWER_WITHIN_MS) }).then(
-      () => session,
-      (error: Error) => {
-        session.destroy();
-        throw error;
-      },
-    );
-    const forget = () => this.sessions.get(url) === connected && this.sessions.delete(url);
-    session.on('error', forget).on('goaway', forget).on('close', forget);
-    this.sessions.set(url, connected);
-    return connected;
+  /** As in Go, each request that finds no connection dials, so a dial that hangs holds up no other. */
+  private async connectionTo(url: string, signal: AbortSignal): Promise<Connection> {
+    if (!this.inUse.get(url)?.takesRequests) {
+      const connection = await Connection.dial(url, this.access, signal);
+      this.dialled.push(connection);
+      if (this.inUse.get(url)?.takesRequests) connection.close();
+      else this.inUse.set(url, connection);
+    }
+    return this.inUse.get(url)!;
   }
+}
+
+async function refusal({ status, body }: Response): Promise<Error> {
+  const said = await text(body).catch(() => '');
+  return new Error(`${status} ${/"message":\s*"((?:[^"\\]|\\.)*)"/.exec(said)?.[1] ?? said}`.trim());
 }

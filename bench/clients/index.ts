@@ -1,16 +1,30 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import type { Access } from './api';
+import type { Access } from './connection';
 import type { Sample } from './requests';
+import type { Watch } from './watch';
 
 const REPLY_WITHIN_MS = 60_000;
 
-/** The first has both fields. A later one has the servers, or nothing, which ends the run. */
-export interface Instruction {
-  access?: Access;
-  servers?: string[];
+export interface Load {
+  /** Its ConfigMaps' names start with this. */
+  name: string;
+  access: Access;
+  servers: string[];
+  perSecond: number;
+  /**
+   * The nodes behind the one server. A client and its watch start on each of them, and one more client connects
+   * anew for each request. Without them there is one client, which also holds a Lease.
+   */
+  nodes?: string[];
 }
+
+export type Instruction =
+  | { do: 'start'; load: Load }
+  | { do: 'use'; servers: string[] }
+  | { do: 'look'; node: string }
+  | { do: 'finish' };
 
 /** All that the clients saw. Times are epoch milliseconds. */
 export interface Traffic {
@@ -18,34 +32,37 @@ export interface Traffic {
   samples: Sample[];
   /** Of the Lease. */
   renewals: number[];
-  /** When the watch delivered each ConfigMap. */
-  seen: Record<string, number>;
+  watches: Watch[];
 }
 
 export interface Clients {
   useServers(servers: string[]): void;
+  /** Whether any still has a connection to that node. */
+  reach(node: string): Promise<boolean>;
   finish(): Promise<Traffic>;
   kill(): void;
 }
 
-/** In a process of their own, so that the lab's own work delays no request. */
-export async function startClients(access: Access, servers: string[]): Promise<Clients> {
-  const child = fork(join(__dirname, 'main.ts'), { execArgv: ['--import', 'tsx'], detached: true });
+/** In a process of their own, so that the lab's own work delays no request. `wrapper` is a command that runs it. */
+export async function startClients(load: Load, wrapper: string[] = []): Promise<Clients> {
+  const [execPath, ...execArgv] = [...wrapper, process.execPath, '--import', 'tsx'];
+  const child = fork(join(__dirname, 'main.ts'), { execPath, execArgv, detached: true });
   const ended = new AbortController();
   child.once('exit', () => ended.abort(new Error("The benchmark's clients ended early")));
   // A send fails once the child is gone, and `ask` hears of that by its exit.
   const tell = (instruction: Instruction) => void child.send(instruction, () => undefined);
-  const ask = async (instruction: Instruction) => {
+  const ask = async <T>(instruction: Instruction) => {
     tell(instruction);
     const late = setTimeout(() => child.kill('SIGKILL'), REPLY_WITHIN_MS);
     const reply = once(child, 'message', { signal: ended.signal }).finally(() => clearTimeout(late));
-    return (await reply.catch(() => Promise.reject(ended.signal.reason as Error)))[0] as unknown;
+    return (await reply.catch(() => Promise.reject(ended.signal.reason as Error)))[0] as T;
   };
 
-  await ask({ access, servers });
+  await ask({ do: 'start', load });
   return {
-    useServers: (servers) => tell({ servers }),
-    finish: () => ask({}) as Promise<Traffic>,
+    useServers: (servers) => tell({ do: 'use', servers }),
+    reach: (node) => ask({ do: 'look', node }),
+    finish: () => ask({ do: 'finish' }),
     kill: () => void child.kill('SIGKILL'),
   };
 }

@@ -1,36 +1,66 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Instruction, Traffic } from '.';
+import type { Instruction, Load, Traffic } from '.';
+import { retry } from '../../lab/nodes/wait';
 import { Api } from './api';
 import { holdLease } from './lease';
-import { makeRequests, prepareRequests } from './requests';
+import { CONFIG_MAPS, configMap, makeRequests, type Caller } from './requests';
 import { watchConfigMaps } from './watch';
 
-/** For the watch to deliver the last writes. */
+/** For the watches to deliver the last writes. */
 const LINGER_MS = 300;
 
+/** Dials until the balancer, or the Service, happens to pick this node. */
+const clientOn = (node: string, { name, access, servers }: Load) =>
+  retry(`a connection to ${node} through ${servers[0]}`, { seconds: 20, everyMs: 30 }, async () => {
+    const api = new Api(access, servers);
+    await api.call('GET', '/version');
+    if (api.reaches(node)) return { name: `${name} on ${node}`, api };
+    api.close();
+    throw new Error('another node answered');
+  });
+
+/** As kubectl does, or a pod that has just started. */
+const newcomer = ({ name, access, servers }: Load): Caller => ({
+  name: `${name}, new connection`,
+  api: {
+    call<T>(...request: Parameters<Api['call']>) {
+      const api = new Api(access, servers);
+      return api.call<T>(...request).finally(() => api.close());
+    },
+  },
+});
+
 async function main(): Promise<void> {
-  const [{ access, servers }] = (await once(process, 'message')) as [Required<Instruction>];
-  const api = new Api(access);
-  api.servers = servers;
+  const [{ load }] = (await once(process, 'message')) as [{ load: Load }];
+  const { name, nodes } = load;
+  const lasting = nodes ? [] : [{ name, api: new Api(load.access, load.servers) }];
+  for (const node of nodes ?? []) lasting.push(await clientOn(node, load));
+  const first = lasting[0]!.api;
+
   const [working, watching] = [new AbortController(), new AbortController()];
   let endedAt = 0;
-  process.on('message', ({ servers }: Instruction) => {
-    if (servers) api.servers = servers;
+  process.on('message', (instruction: Instruction) => {
+    if (instruction.do === 'use') first.servers = instruction.servers;
+    else if (instruction.do === 'look')
+      process.send!(lasting.some(({ api }) => api.reaches(instruction.node)));
     else {
       endedAt = Date.now();
       working.abort();
     }
   });
 
-  await prepareRequests(api);
-  const watch = watchConfigMaps(api, watching.signal);
-  const work = Promise.all([makeRequests(api, working.signal), holdLease(api, working.signal)]);
+  await first.call('POST', CONFIG_MAPS, configMap(name));
+  const watches = Promise.all(lasting.map(({ api }) => watchConfigMaps(api, watching.signal)));
+  const work = Promise.all([
+    makeRequests(nodes ? [...lasting, newcomer(load)] : lasting, name, load.perSecond, working.signal),
+    nodes ? [] : holdLease(first, working.signal),
+  ]);
   process.send!('running');
   const [samples, renewals] = await work;
   await sleep(LINGER_MS);
   watching.abort();
-  process.send!({ endedAt, samples, renewals, seen: await watch } satisfies Traffic);
+  process.send!({ endedAt, samples, renewals, watches: await watches } satisfies Traffic);
 }
 
 process.on('disconnect', () => process.exit());

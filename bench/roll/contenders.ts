@@ -39,6 +39,15 @@ export const CONTENDERS = {
 export type ContenderName = keyof typeof CONTENDERS;
 export const CONTENDER_NAMES = Object.keys(CONTENDERS) as ContenderName[];
 
+/** Of the others, `clean` does as `script` does, and `remove-first` and `roll` as `join-first`. */
+export const USUAL_CONTENDERS: ContenderName[] = [
+  'power-off',
+  'script',
+  'join-first',
+  'keep-no-hook',
+  'keep',
+];
+
 export const contender = (name: ContenderName): Contender => CONTENDERS[name];
 export const usesProduct = (name: ContenderName): boolean => contender(name).lab.handover !== false;
 

@@ -27,41 +27,41 @@ export interface Disturbance {
 /** A transfer takes about 0.1 s, and etcd drops proposals from its start. */
 const AROUND_A_TRANSFER_MS = 250;
 
-const endOf = ({ at, milliseconds }: Sample) => at + milliseconds;
+export const endOf = ({ at, milliseconds }: Sample) => at + milliseconds;
 
 /** The stretches between these moments, from `start` to `end`. */
-function gaps(moments: number[], start: number, end: number): number[] {
+export function gaps(moments: number[], start: number, end: number): number[] {
   const edges = [start, ...moments.filter((at) => at > start && at < end).sort((a, b) => a - b), end];
   return edges.slice(1).map((at, i) => at - edges[i]!);
 }
 
+export const meetsChange = (sample: Sample, trace: Pick<Trace, 'steps'>): boolean =>
+  stepsOf(trace, 'leader-changed').some(
+    ({ at }) => sample.at - AROUND_A_TRANSFER_MS <= at && at <= endOf(sample) + AROUND_A_TRANSFER_MS,
+  );
+
 export function disturbanceOf(trace: Trace): Disturbance {
   const { startedAt, wholeAt, traffic, secondsWithoutQuorum, writesLost, deadMembers } = trace;
-  const { endedAt, seen, renewals } = traffic;
+  const { endedAt, watches, renewals } = traffic;
   const samples = traffic.samples.filter(({ at }) => at >= startedAt);
   const failures = samples.filter(({ error }) => error !== undefined);
   const writes = samples.filter(({ wrote, error }) => wrote && error === undefined);
-  const changes = stepsOf(trace, 'leader-changed');
-  const meetsChange = (sample: Sample) =>
-    changes.some(
-      ({ at }) => sample.at - AROUND_A_TRANSFER_MS <= at && at <= endOf(sample) + AROUND_A_TRANSFER_MS,
-    );
 
   const errors: Record<string, number> = {};
   for (const { error } of failures) errors[error!] = (errors[error!] ?? 0) + 1;
-  const watchDelays = writes.map((write) => (seen[write.wrote!] ?? endedAt) - endOf(write));
+  const watchDelays = writes.map((write) => (watches[0]!.seen[write.wrote!] ?? endedAt) - endOf(write));
   const lastRenewalBefore = renewals.findLast((at) => at <= startedAt) ?? startedAt;
   return {
     requests: samples.length,
     failed: failures.length,
-    failedBesideFollowers: failures.filter((sample) => !meetsChange(sample)).length,
+    failedBesideFollowers: failures.filter((sample) => !meetsChange(sample, trace)).length,
     longestWriteGapSeconds: Math.max(...gaps(writes.map(endOf), startedAt, endedAt)) / 1000,
     p99Milliseconds: percentile(
       samples.map(({ milliseconds }) => milliseconds),
       99,
     ),
     longestWatchDelaySeconds: Math.max(0, ...watchDelays) / 1000,
-    leaderChanges: changes.length,
+    leaderChanges: stepsOf(trace, 'leader-changed').length,
     secondsWithoutQuorum,
     leasesLost: gaps(renewals, lastRenewalBefore, endedAt).filter((gap) => gap > RENEW_DEADLINE_MS).length,
     writesLost,

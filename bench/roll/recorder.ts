@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Lab } from '../../lab/lab';
 import { EtcdClients } from '../../lab/nodes/etcd-clients';
 import { ClusterWatch } from '../../lab/observer/cluster-watch';
+import type { ClusterRecord } from '../../lab/observer/record';
 import { storedKeys } from '../../lab/observer/stored-keys';
 import type { LabEvent } from '../../lab/timeline';
 import type { Traffic } from '../clients';
@@ -27,6 +28,19 @@ function kindOf(event: LabEvent): Step['kind'] | undefined {
   if (event.type === 'command' && event.phase === 'ended' && event.parameters.verb === 'stop-api')
     return 'api-stopped';
   return undefined;
+}
+
+/** What the lab's timeline tells, in order, and what etcd's logs do if their record is given. */
+export function stepsSince(since: number, { timeline }: Lab, record?: ClusterRecord): Step[] {
+  const { leaderChanges = [], removals = [] } = record ?? {};
+  return [
+    ...timeline.events.flatMap((event) => {
+      const kind = event.at >= since && kindOf(event);
+      return kind && 'instanceId' in event ? [{ at: event.at, instanceId: event.instanceId, kind }] : [];
+    }),
+    ...leaderChanges.map(({ at, from }): Step => ({ at, instanceId: from, kind: 'leader-changed' })),
+    ...removals.map(({ at, instanceId }): Step => ({ at, instanceId, kind: 'removed' })),
+  ].sort((a, b) => a.at - b.at);
 }
 
 /** Takes a roll down, from etcd's logs and the lab's timeline. */
@@ -59,7 +73,7 @@ export class Recorder {
 
   /** When the last of `count` new nodes was ready and the last old one off. */
   wholeAt(count: number): number | undefined {
-    const steps = this.steps();
+    const steps = stepsSince(this.since, this.lab);
     const on = this.lab.nodes.list().map(({ instanceId }) => instanceId);
     const ready = on.flatMap((id) => timeOf({ steps }, 'api-ready', id) ?? []);
     const off = steps.filter(({ kind }) => kind === 'off').map(({ at }) => at);
@@ -71,11 +85,7 @@ export class Recorder {
     const record = await this.cluster.record(new Map());
     const urls = this.lab.nodes.list().map(({ clientUrl }) => clientUrl);
     const stored = await storedKeys(this.clients, urls, STORED_UNDER);
-    const steps: Step[] = [
-      ...this.steps(),
-      ...record.leaderChanges.map(({ at, from }): Step => ({ at, instanceId: from, kind: 'leader-changed' })),
-      ...record.removals.map(({ at, instanceId }): Step => ({ at, instanceId, kind: 'removed' })),
-    ].sort((a, b) => a.at - b.at);
+    const steps = stepsSince(this.since, this.lab, record);
     return {
       startedAt: steps.find(({ kind }) => kind === 'launched' || kind === 'terminating')!.at,
       traffic,
@@ -98,13 +108,6 @@ export class Recorder {
   private async halt(): Promise<void> {
     clearInterval(this.timer);
     await Promise.all(this.sampling);
-  }
-
-  private steps(): Step[] {
-    return this.lab.timeline.events.flatMap((event) => {
-      const kind = event.at >= this.since && kindOf(event);
-      return kind && 'instanceId' in event ? [{ at: event.at, instanceId: event.instanceId, kind }] : [];
-    });
   }
 
   private trips(): Trip[] {

@@ -8,6 +8,7 @@ import { refresh, roll } from './drivers';
 import { Recorder } from './recorder';
 import type { Trace } from './trace';
 
+const REQUESTS_PER_SECOND = 100;
 /** After Auto Scaling has finished. Long enough for the last boot, and for a Lease to run out. */
 const RECOVERY_SECONDS = 20;
 /** The load goes on for this long after the roll, to see out an election that the last step caused. */
@@ -39,8 +40,13 @@ async function underLoad(
 ): Promise<Trace> {
   const urlOf = (id: string) => lab.nodes.list().find((node) => node.instanceId === id)!.apiserverUrl!;
   const servers = new Map(lab.nodes.list().map(({ instanceId }) => [instanceId, urlOf(instanceId)]));
-  const access = { ca: readFileSync(lab.nodes.tls.ca, 'utf8'), token: lab.nodes.apiserverToken! };
-  const clients = await startClients(access, [...servers.values()]);
+  const ca = readFileSync(lab.nodes.tls.ca, 'utf8');
+  const clients = await startClients({
+    name: 'load',
+    access: { ca, servername: 'localhost', token: lab.nodes.apiserverToken },
+    servers: [...servers.values()],
+    perSecond: REQUESTS_PER_SECOND,
+  });
   const recorder = new Recorder(lab);
   // An API server enters the `kubernetes` Service once it is ready, and stays whatever Auto Scaling thinks of it.
   lab.timeline.subscribe((event) => {

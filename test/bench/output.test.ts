@@ -3,14 +3,26 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseFlags } from '../../bench/flags';
 import { writeOutput } from '../../bench/output';
-import { cell, rollTables, targetTable } from '../../bench/report';
+import { rollTables, targetTable } from '../../bench/report';
+import { cell } from '../../bench/statistics';
 import { result, sample, step, trace } from './traces';
 
 describe('flags', () => {
-  test('make five rounds of everything, or one with --quick', () => {
-    expect(parseFlags([])).toMatchObject({ rounds: 5, paces: ['early', 'late'], footprint: true });
-    expect(parseFlags([]).contenders).toHaveLength(8);
-    expect(parseFlags(['--quick'])).toEqual({ ...parseFlags([]), rounds: 1 });
+  test('make every part, or one round of each with --quick', () => {
+    expect(parseFlags([])).toMatchObject({ rounds: 5, paces: ['late'], footprint: true });
+    expect(parseFlags([]).departures).toMatchObject({ rounds: 3, flagSets: ['default', 'recommended'] });
+    expect(parseFlags(['--quick'])).toEqual(parseFlags(['--rounds', '1']));
+  });
+
+  test.each([
+    ['--parts departures', 5, 0, false],
+    ['--parts rolls footprint', 0, 5, true],
+    ['--contenders reset roll join-first', 2, 2, true],
+    ['--contenders script join-first --paces late --no-footprint', 0, 2, false],
+    ['--report', 0, 0, false],
+  ])('%s has %i contenders on real nodes and %i on light ones', (args, ...expected) => {
+    const { departures, contenders, footprint } = parseFlags(args.split(' '));
+    expect([departures.contenders.length, contenders.length, footprint]).toEqual(expected);
   });
 
   test.each([
@@ -54,7 +66,7 @@ test('the JSON has every roll, and the picture the round with the median failure
     expect(JSON.parse(readFileSync(join(folder, 'results.json'), 'utf8')).rolls).toHaveLength(3);
     const svg = readFileSync(join(folder, 'latency.svg'), 'utf8');
     expect(svg.match(/\d+ of 4000 failed/g)).toEqual(['5 of 4000 failed']);
-    expect(svg).toMatch(/<path d="M28 96V0" stroke="#cf222e"/);
+    expect(svg).toMatch(/<path d="M26.6 56V0" stroke="#cf222e"/);
     expect(svg).not.toMatch(/NaN|undefined/);
   } finally {
     rmSync(folder, { recursive: true });

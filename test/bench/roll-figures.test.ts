@@ -38,7 +38,8 @@ describe('what a roll did to the clients', () => {
 
   test('a write that the watch never delivered is late until the end', () => {
     const samples = [sample(11, 0, { wrote: 'x' }), sample(35, 0, { wrote: 'y' })];
-    const delay = (seen) => disturbanceOf(trace({ traffic: { samples, seen } })).longestWatchDelaySeconds;
+    const delay = (seen) =>
+      disturbanceOf(trace({ traffic: { samples, watches: [{ seen }] } })).longestWatchDelaySeconds;
     expect([delay({ x: 13_000, y: 35_000 }), delay({ x: 13_000 })]).toEqual([2, 5]);
   });
 

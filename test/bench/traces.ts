@@ -17,7 +17,7 @@ export const trace = ({ traffic = {}, ...rest } = {}) => ({
   startedAt: 10_000,
   wholeAt: 38_000,
   warmupSeconds: 2,
-  traffic: { endedAt: 40_000, samples: [], renewals: [], seen: {}, ...traffic },
+  traffic: { endedAt: 40_000, samples: [], renewals: [], watches: [{ seen: {} }], ...traffic },
   steps: [],
   trips: [],
   secondsWithoutQuorum: 0,
