@@ -29,6 +29,13 @@ const RECIPES = {
     folder: 'shellcheck',
     sources: [debian('shellcheck'), condaForge('shellcheck')],
   },
+  /** RHEL 9's, which drops HTTP/2 trailers. */
+  'curl-7.76': {
+    command: 'curl',
+    folder: 'curl-7.76',
+    version: '7.76.1',
+    sources: [condaForge('curl=7.76.1')],
+  },
   node24: { command: 'node', folder: 'node-24', version: '24', sources: [condaForge('nodejs=24')] },
 } satisfies Record<string, Recipe>;
 

@@ -34,7 +34,8 @@ any_file_matches() (
 
 # grpc TARGET SECONDS METHODS
 # Makes the calls in order with one curl, and stops at the first that gets no reply.
-# TARGET is "local" or a peer's address. Leaves curl's exit code in CURL_EXIT.
+# TARGET is "local" or a peer's address. Leaves curl's exit code in CURL_EXIT,
+# and the last call's gRPC status in GRPC_STATUS.
 grpc() {
   target=$1 seconds=$2 methods=$3
   files=$WORK/$NAME.$target
@@ -72,9 +73,10 @@ grpc() {
     set -- "$@" --noproxy '*' --connect-to "::$HOST:$PORT" --max-time $((seconds + 1)) \
       -H 'content-type: application/grpc' -H 'te: trailers' -H "grpc-timeout: ${seconds}S" \
       --data-binary "@$WORK/request.$request" -D "$files.$method.head" -o "$files.$method.body" \
+      -w "$method %{size_download}\n" \
       "$SCHEME://$authority:$PORT/etcdserverpb.$path"
   done
-  curl -q -sS --fail-early "$@" 2>"$files.error"
+  curl -q -sS --fail-early "$@" >"$files.sizes" 2>"$files.error"
   CURL_EXIT=$?
 
   for method in $methods; do print_call; done
@@ -84,21 +86,23 @@ grpc() {
   fi
 }
 
-# The gRPC status comes among the headers or the trailers. Without one there was no gRPC reply.
+# The gRPC status comes among the headers or the trailers.
 print_call() {
-  code='' message='' http=''
+  GRPC_STATUS='' message='' http='' type=''
   while read -r header value; do
     value=${value%"$CR"}
     case $header in
-      grpc-status:) code=$value ;;
+      grpc-status:) GRPC_STATUS=$value ;;
       grpc-message:) message=$value ;;
+      content-type:) type=$value ;;
       HTTP/*) http="$header $value" ;;
     esac
   done <"$files.$method.head"
   if [ -z "$http" ]; then return; fi
+  case $GRPC_STATUS:$http:$type in ':HTTP/2 200'*:application/grpc*) infer_status ;; esac
 
-  printf 'call %s %s %s %s ' "$NAME" "$target" "$method" "${code:-none}"
-  case $code:$method in
+  printf 'call %s %s %s %s ' "$NAME" "$target" "$method" "${GRPC_STATUS:-none}"
+  case $GRPC_STATUS:$method in
     0:status | 0:members | 0:alarms)
       for chunk in $(base64 "$files.$method.body"); do printf %s "$chunk"; done
       ;;
@@ -106,6 +110,26 @@ print_call() {
     *) printf %.160s "${message:-$http}" ;;
   esac
   echo
+}
+
+# curl 7.66 to 7.76 (RHEL 9 has 7.76.1) drops trailers. A unary call gets a message only if it succeeded,
+# so a transfer that ended well with exactly one whole message is a success, and an empty one is an error.
+infer_status() {
+  size='' last=''
+  while read -r transfer bytes; do
+    last=$transfer
+    if [ "$transfer" = "$method" ]; then size=$bytes; fi
+  done <"$files.sizes"
+  # Only the last transfer that curl began can be the one that failed.
+  if [ "$CURL_EXIT" -ne 0 ] && [ "$last" = "$method" ]; then return; fi
+
+  if [ "$size" = 0 ]; then
+    GRPC_STATUS=2 message='etcd gave an error, whose text this curl drops; curl 7.77 or later shows it'
+  elif [ -n "$size" ] && [ "$size" -ge 5 ]; then
+    # A message begins with a zero, for "not compressed", and four bytes of length.
+    prefix=$(od -An -tx1 -N5 "$files.$method.body" | tr -d ' ')
+    if [ "$prefix" = "$(printf '00%08x' $((size - 5)))" ]; then GRPC_STATUS=0; fi
+  fi
 }
 
 write_probe_requests() {

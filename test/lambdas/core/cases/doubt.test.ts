@@ -226,3 +226,19 @@ story('a group is not let go while its cluster has never been seen', { unseen: t
   expect(['A', 'B', 'C'].map(s.state)).toEqual(Array(3).fill('Terminating:Wait'));
   expect(s.table.memory.wait.code).toBe('cluster-unseen');
 });
+
+story("a handover goes on where the node's curl loses the text of etcd's errors", {}, async (s) => {
+  s.tamper(({ etcd }) => {
+    const { apply } = etcd;
+    etcd.apply = async (order) => {
+      const outcome = await apply(order);
+      return outcome.status === 'failed' ? { status: 'unknown', detail: 'etcd gave an error' } : outcome;
+    };
+  });
+  s.failingVerbs.add('remove-member');
+  s.terminate('B');
+  await s.until('B change-pending');
+  s.failingVerbs.clear();
+  await s.gone('B');
+  expect(s.steps()).toEqual(['B: begin stop-api remove-member remove-member retire handed-over']);
+});
