@@ -19,12 +19,18 @@ export const changeSchema = z.discriminatedUnion('verb', [
     through: z.string().optional(),
     cluster: z.string(),
     member: z.string(),
+    /** `on` is the member's own node, which retires its etcd as soon as the removal is confirmed. */
+    thenRetire: z.boolean().optional(),
   }),
   z.object({
     verb: z.literal('delete-node'),
     on: node,
-    /** Whose Node object. The address is left out when another instance may have taken it. */
-    subject: z.object({ instanceId: z.string(), address: z.string().optional() }),
+    /** Whose Node object. `formerAddress` is a gone instance's, and counts only for a Node that is silent. */
+    subject: z.object({
+      instanceId: z.string(),
+      address: z.string().optional(),
+      formerAddress: z.string().optional(),
+    }),
   }),
   z.object({
     /** `retire` keeps a removed etcd from starting again. `start-api` and `uncordon` undo step 3. */
@@ -35,6 +41,9 @@ export const changeSchema = z.discriminatedUnion('verb', [
 
 export type Change = z.infer<typeof changeSchema>;
 export type Verb = Change['verb'];
+
+export const retiresToo = (change: Change): boolean =>
+  change.verb === 'remove-member' && change.thenRetire === true;
 
 /**
  * A change and the moment after which it must not start. No two orders share an `expiresAt`, so it also
@@ -54,6 +63,8 @@ export interface Order {
 export interface Outcome {
   status: 'done' | 'failed' | 'refused' | 'undelivered' | 'unknown';
   detail: string;
+  /** A removal with `thenRetire` has done that too. */
+  retired?: boolean;
 }
 
 /** How long after it is decided a change may still start. */

@@ -1,10 +1,11 @@
 import { assess } from './assess';
+import { retiresToo } from './change';
 import { decide } from './decide';
 import { copyOf } from './memory';
 import { recordIntent, recordOutcome } from './record';
 import type { PlanStep } from './report';
 import type { Situation } from './situation';
-import { supposeChange, supposeJoin, supposeLaunch } from './suppose';
+import { supposeChange, supposeJoin, supposeLaunch, supposePeersReached } from './suppose';
 
 /** More than any one departure takes, with several etcd clusters on the node. */
 const MOST_STEPS = 30;
@@ -24,6 +25,7 @@ export function planDeparture(present: Situation, instanceId: string): PlanStep[
   const observation = copyOf(present.observation);
   const group = observation.groups.find(({ name }) => name === node.record.group)!;
   group.instances.find(({ id }) => id === instanceId)!.lifecycleState = 'Terminating:Wait';
+  if (config.apiServer.kind === 'with-etcd') supposePeersReached(observation, present, instanceId);
   // An instance that is already leaving has whatever replacement it is going to get.
   let replaceable = !node.leaving && config.identity === 'replace' && !group.suspended.includes('Launch');
   if (replaceable) supposeLaunch(observation, group, now);
@@ -40,7 +42,7 @@ export function planDeparture(present: Situation, instanceId: string): PlanStep[
     if (action.kind === 'change' || action.kind === 'note') {
       recordIntent(situation, decision);
       if (action.kind === 'note') continue;
-      recordOutcome(situation, { status: 'done', detail: '' });
+      recordOutcome(situation, { status: 'done', detail: '', retired: retiresToo(action.change) });
       supposeChange(observation, action.change);
     } else if (replaceable && code === 'awaiting-replacement') {
       supposeJoin(observation, situation);

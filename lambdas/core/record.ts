@@ -92,6 +92,7 @@ function openPending(
 ): void {
   // The expiry names the order, so no two may share one.
   const expiresAt = Math.max(now + START_WITHIN_SECONDS * SECOND, memory.lastExpiresAt + 1);
+  // `thenRetire` adds no time: the stop begins only once the member is gone, which closes the order anyway.
   const overAt = expiresAt + (runSeconds(change.verb, config) + CLOCK_SKEW_SECONDS) * SECOND;
   const { instanceId, requestId } = decision;
   memory.lastExpiresAt = expiresAt;
@@ -123,7 +124,8 @@ function stillToUndo({ drain, 'stop-api': stop }: Handover['steps']): Handover['
 }
 
 /** Closes the pending change. `unknown` here means that it is over, and that we never learnt how it ended. */
-export function recordOutcome({ memory, now }: Draft, { status, detail }: Outcome): void {
+export function recordOutcome({ memory, now }: Draft, outcome: Outcome): void {
+  const { status, detail } = outcome;
   const pending = memory.pending!;
   const { change, instanceId } = pending;
   memory.pending = undefined;
@@ -139,13 +141,13 @@ export function recordOutcome({ memory, now }: Draft, { status, detail }: Outcom
   const request = settle(memory, pending.requestId, status === 'done');
   journal(memory, { at: now, kind: 'result', code: change.verb, message, instanceId, request });
   const record = instanceId === undefined ? undefined : memory.instances[instanceId];
-  if (record) applyOutcome(record, pending, status, now);
+  if (record) applyOutcome(record, pending, outcome, now);
 }
 
 function applyOutcome(
   record: InstanceRecord,
   { change }: Pending,
-  status: Outcome['status'],
+  { status, retired }: Outcome,
   now: number,
 ): void {
   const { verb } = change;
@@ -183,6 +185,7 @@ function applyOutcome(
     case 'remove-member':
       // A failed join's leftovers say nothing of how the node will behave when it leaves.
       if (status === 'done' && !join) record.removed = true;
+      if (retired) record.tidy = record.tidy?.filter((step) => step !== 'retire');
       break;
     case 'move-leader':
   }

@@ -1,4 +1,5 @@
 import type { Change } from './change';
+import { copyOf } from './memory';
 import type { Answer, Group, NodeAnswer, Observation } from './model';
 import { isHealthy, type Situation } from './situation';
 
@@ -21,6 +22,22 @@ export function supposeChange(observation: Observation, change: Change): void {
   for (const answer of answersOf(observation, change.cluster)) {
     if (change.verb === 'move-leader') answer.status.leader = change.member;
     else answer.members = answer.members?.filter(({ id }) => id !== change.member);
+  }
+}
+
+/** The nodes probe one another only when that matters, which it may once this one leaves. */
+export function supposePeersReached(
+  { reports = [] }: Observation,
+  { nodes }: Situation,
+  instanceId: string,
+): void {
+  const own = reports.find((report) => report.instanceId === instanceId);
+  if (!own?.answered) return;
+  for (const [name, { peers }] of Object.entries(own.clusters)) {
+    for (const { id, record, answer } of nodes) {
+      const probe = answer?.clusters[name]?.local;
+      if (probe && record.address && id !== instanceId) peers[record.address] ??= copyOf(probe);
+    }
   }
 }
 

@@ -16,11 +16,21 @@ export function readOutcome(frame: Frame, change: Change): Outcome | undefined {
 
   const target = change.through && change.through !== change.on.address ? change.through : 'local';
   const call = frame.coded('call', change.cluster, target, change.verb);
-  if (call?.code === '0') return { status: 'done', detail: 'etcd confirmed it' };
+  if (call?.code === '0') return confirmed(frame);
   if (call) return outcomeOfError(change.verb, call.text);
   const curl = frame.coded('curl', change.cluster, target);
   return {
     status: curl && NEVER_SENT.includes(curl.code) ? 'failed' : 'unknown',
     detail: curl?.text || 'no reply from etcd',
   };
+}
+
+/** A removal stands even if the stop that follows it fails, which is then ordered by itself. */
+function confirmed(frame: Frame): Outcome {
+  const detail = 'etcd confirmed it';
+  const stop = frame.coded('retire', 'result');
+  if (!stop) return { status: 'done', detail };
+  return stop.code === 'done'
+    ? { status: 'done', detail: `${detail}, and ${stop.text}`, retired: true }
+    : { status: 'done', detail: `${detail}, but ${stop.text}` };
 }

@@ -1,4 +1,4 @@
-import { runSeconds, type Order } from '../core/change';
+import { retiresToo, runSeconds, type Order } from '../core/change';
 import type { Config } from '../core/config';
 import type { NodeAddress } from '../core/model';
 
@@ -39,8 +39,13 @@ export const PARAMETERS = {
   cluster: parameter('The etcd cluster to change.', optional('[a-z][a-z0-9-]{0,31}')),
   member: parameter('A member id in hex.', optional('[0-9a-f]{1,16}')),
   through: parameter("The member to call in place of the node's own.", optional(ADDRESS)),
+  afterwards: parameter(
+    'What this node does once etcd has confirmed the removal of its member.',
+    optional('retire'),
+  ),
   subject: parameter('The instance whose Node to delete.', optional(INSTANCE)),
   subjectAddress: parameter('The address of that instance.', optional(ADDRESS)),
+  formerAddress: parameter('The address that it had, if it is gone.', optional(ADDRESS)),
 };
 
 export type ParameterName = keyof typeof PARAMETERS;
@@ -72,16 +77,20 @@ export function observeParameters(nodes: NodeAddress[], peers: string[], stamp: 
 }
 
 export function orderParameters({ change, expiresAt }: Order, config: Config): Parameters {
+  const retires = retiresToo(change);
+  const seconds = runSeconds(change.verb, config) + (retires ? runSeconds('retire', config) : 0);
   return {
     verb: change.verb,
     nodes: nodesParameter([change.on]),
     expiresAt: String(Math.floor(expiresAt)),
     // The script keeps to runSeconds by itself. This only ends one that is stuck.
-    executionTimeout: String(runSeconds(change.verb, config) + 5),
+    executionTimeout: String(seconds + 5),
     ...('member' in change && { cluster: change.cluster, member: change.member, through: change.through }),
+    ...(retires && { afterwards: 'retire' }),
     ...('subject' in change && {
       subject: change.subject.instanceId,
       subjectAddress: change.subject.address,
+      formerAddress: change.subject.formerAddress,
     }),
   };
 }

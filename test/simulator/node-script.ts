@@ -1,4 +1,4 @@
-import { runSeconds, type Change, type Order, type Outcome } from '../../lambdas/core/change';
+import { retiresToo, runSeconds, type Change, type Order, type Outcome } from '../../lambdas/core/change';
 import type { ClusterReport, NodeReport, Probe } from '../../lambdas/core/model';
 import { replicates, type Reply } from './etcd';
 import { answers, apiReady, type Host, type Seat } from './host';
@@ -159,5 +159,9 @@ function callEtcd(
   if (reply === 'no quorum' || reply.startsWith('request timed out'))
     return { status: 'unknown', detail: reply };
   if (world.faults.strikes('etcd-reply-lost')) return { status: 'unknown', detail: 'the connection broke' };
+  if (reply === 'ok' && retiresToo(change)) {
+    const stop = perform(world, host, { ...order, change: { verb: 'retire', on: change.on } });
+    return { ...DONE, retired: stop.status === 'done' };
+  }
   return reply === 'ok' || reply === 'member not found' ? DONE : failed(reply);
 }

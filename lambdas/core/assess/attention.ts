@@ -52,8 +52,11 @@ function isVanishing({ memory }: Situation, { id, phase, record }: Node): boolea
   );
 }
 
-/** Whether some member's own node is no way to reach it, so that the nodes should probe one another too. */
-export function needsPeers({ clusters, memory }: Situation): boolean {
+/** Whether the nodes should probe one another too, as when some member's own node is no way to reach it. */
+export function needsPeers({ clusters, memory, nodes, config }: Situation): boolean {
+  // Such a leaver sends its own removal, through a peer that it has been seen to reach.
+  const sharesProcess = config.apiServer.kind === 'with-etcd';
+  if (sharesProcess && nodes.some(({ held, members }) => held && members.length > 0)) return true;
   const unheard = ({ routes, started, node }: EtcdMember) =>
     started && !node?.off && routes.every(({ through }) => through);
   // A node can report and yet take no orders, as when its disk is full.

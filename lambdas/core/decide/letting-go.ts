@@ -8,10 +8,11 @@ import {
   type Node,
   type Situation,
 } from '../situation';
-import { duration, PATIENCE } from '../time';
+import { duration, lasted, MINUTE, PATIENCE } from '../time';
 import {
   addressOf,
   attempt,
+  changeKey,
   complete,
   note,
   timesTried,
@@ -20,6 +21,9 @@ import {
   type Proposals,
 } from './decision';
 import { atFullStrength, fullStrengthObjection, noneLaunches } from './strength';
+
+/** A dead machine's Node stays Ready for 50 s, and for longer if the controller manager died with it. */
+const NODE_FALLS_SILENT = 2 * MINUTE;
 
 /** The end of step 4, and step 5, for leavers to which no member maps. */
 export function* letMemberlessGo(situation: Situation): Proposals {
@@ -33,9 +37,12 @@ export function* letMemberlessGo(situation: Situation): Proposals {
     }
     const ending = node.held ? finish(situation, node) : undefined;
     const heldAnyway = ending?.action.kind === 'wait';
-    const tidying = (node.record.tidy ?? []).flatMap((step) => tidy(situation, node, step, heldAnyway) ?? []);
+    const pause = awaitSilentNode(situation, node);
+    const steps = (node.record.tidy ?? []).filter((step) => !pause || step !== 'delete-node');
+    const tidying = steps.flatMap((step) => tidy(situation, node, step, heldAnyway) ?? []);
     if (ending && (heldAnyway || tidying.length === 0)) yield ending;
     yield* tidying;
+    if (pause) yield pause;
   }
 }
 
@@ -79,10 +86,11 @@ function tidy(
   if (persists && ways.length === 0) return undefined;
   if (!persists && (ways.length === 0 || tried >= 2)) {
     const absent = step === 'retire' ? 'it does not answer' : 'no API server is ready';
+    const left = step === 'delete-node' ? ' If it has a Node, delete that by hand.' : '';
     return note(
       { note: 'skip', step },
       node,
-      `Skipping ${step} for ${node.id}: ${tried > 0 ? 'it failed twice' : absent}.`,
+      `Skipping ${step} for ${node.id}: ${tried > 0 ? 'it failed twice' : absent}.${left}`,
     );
   }
   const what =
@@ -92,12 +100,34 @@ function tidy(
 
 const retirement = (node: Node): Change[] => (node.answer ? [{ verb: 'retire', on: addressOf(node) }] : []);
 
-function nodeDeletion({ nodes }: Situation, node: Node): Change[] {
-  // Once an instance is gone its address may be a new node's, and on k3s deleting a Node removes its member.
-  const subject = { instanceId: node.id, address: node.gone ? undefined : node.record.address };
-  return nodes
+function nodeDeletion(situation: Situation, node: Node): Change[] {
+  const subject = node.gone
+    ? { instanceId: node.id, formerAddress: vacatedAddress(situation, node) }
+    : { instanceId: node.id, address: node.record.address };
+  return situation.nodes
     .filter((host) => isStaying(host) && host.answer?.api === 'ready' && host.members.some(isHealthy))
     .map((host) => ({ verb: 'delete-node', on: addressOf(host), subject }));
+}
+
+/** Once an instance is gone its address may be a new node's, and on k3s deleting a Node removes its member. */
+function vacatedAddress({ nodes, clusters }: Situation, { record: { address } }: Node): string | undefined {
+  const inUse = [
+    ...nodes.filter(({ gone }) => !gone).map(({ record }) => record.address),
+    ...clusters.flatMap(({ members }) => members).flatMap(({ hosts }) => hosts),
+  ];
+  // safety: an address that is in use again names no Node
+  if (inUse.includes(address)) return undefined;
+  return address;
+}
+
+/** A Node is found by its former address only once it is silent, so the second try waits for that. No hook does. */
+function awaitSilentNode(situation: Situation, node: Node): Decision | undefined {
+  if (!node.gone || !node.record.tidy?.includes('delete-node')) return undefined;
+  const tries = nodeDeletion(situation, node).flatMap((way) => situation.memory.tries[changeKey(way)] ?? []);
+  const [first] = tries;
+  if (tries.length !== 1 || first?.count !== 1 || lasted(first.at, NODE_FALLS_SILENT, situation.now))
+    return undefined;
+  return wait('change-failed', node, `delete-node for ${node.id} is to be tried again: ${first.detail}`);
 }
 
 function finish(situation: Situation, node: Node): Decision {

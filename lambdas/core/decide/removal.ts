@@ -1,4 +1,4 @@
-import type { Change } from '../change';
+import { retiresToo, type Change } from '../change';
 import { quorumAfterRemoval } from '../quorum';
 import {
   describeMember,
@@ -8,10 +8,12 @@ import {
   leads,
   peersOf,
   type EtcdMember,
+  type Route,
   type Situation,
 } from '../situation';
 import { lowestVersion, minorOf, minorRank } from '../versions';
 import { addressOf, attempt, complete, wait, type Decision, type Proposals } from './decision';
+import { membershipDoubt } from './letting-go';
 
 /** The one way in which a member is removed, whoever asks. */
 export function removeMember(situation: Situation, member: EtcdMember, why: string): Decision {
@@ -25,23 +27,41 @@ export function removeMember(situation: Situation, member: EtcdMember, why: stri
   if (leads(situation, member))
     return wait('cluster-changing', member.node, `${who} is still named as leader.`);
 
-  const ways = peers
+  const healthy = peers
     .filter(isHealthy)
-    .sort((a, b) => Number(a.node?.leaving ?? false) - Number(b.node?.leaving ?? false))
-    .flatMap(({ routes }) => routes.slice(0, 1))
-    .map(({ on, through }): Change => ({
+    .sort((a, b) => Number(a.node?.leaving ?? false) - Number(b.node?.leaving ?? false));
+  const removal = ({ on, through }: Route) =>
+    ({
       verb: 'remove-member',
       on: addressOf(on),
       through,
       cluster: member.cluster,
       member: member.id,
-    }));
-  return attempt(
-    situation,
-    member.node,
-    ways,
-    () => `Removing ${who}: ${why}.${lastOfItsMinor(member, peers)}`,
-  );
+    }) as const;
+  const own = routeFromLeaver(situation, member, healthy);
+  const ways: Change[] = [
+    ...(own ? [{ ...removal(own), thenRetire: true }] : []),
+    ...healthy.flatMap(({ routes }) => routes.slice(0, 1)).map(removal),
+  ];
+  return attempt(situation, member.node, ways, (change) => {
+    const stop = retiresToo(change) ? ', and stopping its service' : '';
+    return `Removing ${who}${stop}: ${why}.${lastOfItsMinor(member, peers)}`;
+  });
+}
+
+/**
+ * A k3s server cannot stop before its member goes. Afterwards it takes requests without etcd, and soon restarts
+ * and joins again. So it sends its own removal through a peer, and stops in the same command.
+ */
+function routeFromLeaver(situation: Situation, { node }: EtcdMember, peers: EtcdMember[]): Route | undefined {
+  const { apiServer, transport } = situation.config;
+  if (apiServer.kind !== 'with-etcd' || transport !== 'ssm' || !node?.answer) return undefined;
+  // An order to a node that goes off at any moment would block all others until it expires.
+  // safety: a removal stops only a leaver that we hold
+  if (!node.held || node.doomed) return undefined;
+  // safety: a removal stops no node that may have another member
+  if (node.members.length > 1 || membershipDoubt(situation, node)) return undefined;
+  return peers.flatMap(({ routes }) => routes).find(({ on, through }) => on === node && through);
 }
 
 export function quorumObjection(situation: Situation, member: EtcdMember): Decision | undefined {

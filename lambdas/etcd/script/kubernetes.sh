@@ -28,29 +28,37 @@ own_api_serves() {
   case $(ask_api "$url/readyz" 2) in 200 | 401 | 403) ;; *) return 1 ;; esac
 }
 
-# find_node INSTANCE ADDRESS: sets NODE and CORDONED, or ends the change when there is not exactly one.
+# find_node INSTANCE ADDRESS: sets NODE, CORDONED, READY and FOUND_BY, or ends the change when there is not exactly one.
 # An address never claims a Node that names another EC2 instance.
 find_node() {
-  template='{range .items[*]}{.metadata.name}|{.spec.providerID}|{.spec.unschedulable}| '
+  template='{range .items[*]}{.metadata.name}|{.spec.providerID}|{.spec.unschedulable}|'
+  template=$template'{.status.conditions[?(@.type=="Ready")].status}| '
   template=$template'{.status.addresses[?(@.type=="InternalIP")].address} |{"\n"}{end}'
   kube get nodes -o "jsonpath=$template" || finish failed "$PROBLEM"
 
-  by_id='' by_address=''
-  while IFS='|' read -r name provider unschedulable addresses _; do
+  by_id='' by_address='' unnamed=''
+  while IFS='|' read -r name provider unschedulable ready addresses _; do
+    entry=$name=$unschedulable=$ready
     case $provider in
-      */"$1") by_id="$by_id $name=$unschedulable" ;;
+      */"$1") by_id="$by_id $entry" ;;
       aws:*) ;;
-      *) case $addresses in *" ${2:-none} "*) by_address="$by_address $name=$unschedulable" ;; esac ;;
+      *)
+        unnamed=$name
+        case $addresses in *" ${2:-none} "*) by_address="$by_address $entry" ;; esac
+        ;;
     esac
   done <"$WORK/out"
 
-  found=${by_id:-$by_address}
-  found=${found# }
+  if [ -n "$by_id" ]; then FOUND_BY=id found=${by_id# }; else FOUND_BY=address found=${by_address# }; fi
+  if [ -z "$found$2" ] && [ -n "$unnamed" ]; then
+    finish failed "no Node was deleted: none has the provider id of $1, and its address is unknown or in use again"
+  fi
   case $found in
     '') finish 'done' "no Node belongs to $1" ;;
     *' '*) finish failed "more than one Node matches $1, so none was touched" ;;
   esac
-  NODE=${found%=*} CORDONED=${found#*=}
+  NODE=${found%%=*} READY=${found##*=} found=${found#*=}
+  CORDONED=${found%=*}
 }
 
 drain() {
@@ -82,7 +90,12 @@ uncordon() {
 
 delete_node() {
   if [ -z "$SUBJECT" ]; then finish failed 'no instance was named'; fi
-  find_node "$SUBJECT" "$SUBJECT_ADDRESS"
+  find_node "$SUBJECT" "${SUBJECT_ADDRESS:-$FORMER_ADDRESS}"
+  # Any machine may have a gone instance's address by now, and on k3s deleting a Node removes its member.
+  # "False" is a live kubelet's word, as on a node that has just joined. Only "Unknown" says that it is silent.
+  if [ "$FOUND_BY" = address ] && [ -z "$SUBJECT_ADDRESS" ] && [ "$READY" != Unknown ]; then
+    finish failed "the Node $NODE was not deleted: it has the former address of $SUBJECT, but its kubelet may be alive (Ready is ${READY:-not set})"
+  fi
   refuse_if_late
   kube delete node "$NODE" --ignore-not-found --wait=false || finish failed "$PROBLEM"
   finish 'done' "deleted the Node $NODE"

@@ -71,10 +71,14 @@ tidy_orders() {
   done
 }
 
-act() {
+set_deadline() {
   select_verb
   # Two seconds are kept back for the clock's granularity and for reporting.
   DEADLINE=$(($(date +%s) + RUN_SECONDS - 2))
+}
+
+act() {
+  set_deadline
   refuse_if_late
   case $VERB in
     move-leader | remove-member) change_etcd ;;
@@ -96,6 +100,13 @@ change_etcd() {
   if [ "$THROUGH" = "$ADDRESS" ]; then THROUGH=''; fi
   refuse_if_late
   grpc "${THROUGH:-local}" $((RUN_SECONDS - 5)) "$VERB"
+  # Only etcd's word that it has just removed the member will do. After a timeout the member may still vote,
+  # and after "member not found" this node may have joined again under a new id.
+  if [ "$VERB:$AFTERWARDS:$GRPC_STATUS" = remove-member:retire:0 ]; then
+    VERB=retire
+    set_deadline
+    echo "retire $(retire)"
+  fi
 }
 
 # The SSM agent sets no HOME and starts in its own folder, so a command that worked from a root shell would fail.

@@ -96,7 +96,7 @@ describe('with a kubeconfig that names a balancer', () => {
   const VERBS = [
     { verb: 'drain' },
     { verb: 'uncordon' },
-    { verb: 'delete-node', subject: { instanceId: 'i-0000000f' } },
+    { verb: 'delete-node', subject: { instanceId: 'i-0000000f', address: '10.0.0.9' } },
   ];
   let balancer, connections, behindBalancer;
 
@@ -157,6 +157,12 @@ describe('with a kubeconfig that names a balancer', () => {
 });
 
 describe('delete-node', () => {
+  const gone = (formerAddress, instanceId = 'i-0000000e') => ({ instanceId, formerAddress });
+  const withReady = (status, node) => ({
+    ...node,
+    status: { ...node.status, conditions: [{ type: 'Ready', status }] },
+  });
+
   beforeAll(() =>
     create(
       nodeObject('gone', 'aws:///us-east-1a/i-0000000a', '10.0.0.1'),
@@ -167,6 +173,11 @@ describe('delete-node', () => {
       nodeObject('external', undefined, '10.0.1.1', 'ExternalIP'),
       nodeObject('twin-a', undefined, '10.0.2.1'),
       nodeObject('twin-b', undefined, '10.0.2.1'),
+      withReady('True', nodeObject('ready', undefined, '10.0.3.1')),
+      withReady('False', nodeObject('starting', 'k3s://starting', '10.0.3.2')),
+      nodeObject('registering', undefined, '10.0.3.3'),
+      withReady('Unknown', nodeObject('silent', 'k3s://silent', '10.0.3.4')),
+      withReady('True', nodeObject('just-died', 'aws:///us-east-1a/i-000000aa', '10.0.3.5')),
     ),
   );
 
@@ -177,7 +188,7 @@ describe('delete-node', () => {
       'done',
       ['gone'],
     ],
-    ['nothing the second time', { instanceId: 'i-0000000a' }, 'done', []],
+    ['nothing the second time', { instanceId: 'i-0000000a', address: '10.0.0.9' }, 'done', []],
     [
       'D10: by its exact internal address',
       { instanceId: 'i-0000000b', address: '10.0.1.1' },
@@ -191,11 +202,29 @@ describe('delete-node', () => {
       [],
     ],
     ['D10: neither of two at one address', { instanceId: 'i-0000000d', address: '10.0.2.1' }, 'failed', []],
+    ['no Ready Node at a former address', gone('10.0.3.1'), 'failed', []],
+    ['no Node at a former address whose kubelet says that it is not ready', gone('10.0.3.2'), 'failed', []],
+    ['no Node at a former address that has no condition yet', gone('10.0.3.3'), 'failed', []],
+    ['nothing without an address, and does not call that done', gone(undefined), 'failed', []],
+    ['a silent Node at a former address', gone('10.0.3.4'), 'done', ['silent']],
+    ['nothing where no Node has the former address', gone('10.0.3.4'), 'done', []],
+    [
+      "a gone instance's Node by its provider id, Ready or not",
+      gone('10.0.3.5', 'i-000000aa'),
+      'done',
+      ['just-died'],
+    ],
   ])('deletes %s', async (_, subject, status, deleted) => {
     const before = await names('nodes');
     expect((await deleteNode(subject)).status).toBe(status);
     const after = await names('nodes');
     expect(before.filter((name) => !after.includes(name))).toEqual(deleted);
+  });
+
+  test('needs no address to be done where every Node names its instance', async () => {
+    const named = [ownName(), 'longer-id'];
+    await kubectl('delete', 'node', ...(await names('nodes')).filter((name) => !named.includes(name)));
+    expect([(await deleteNode(gone(undefined))).status, await names('nodes')]).toEqual(['done', named]);
   });
 });
 

@@ -256,3 +256,63 @@ describe("etcd's answer to a removal", () => {
     expect(await node.apply(remove)).toEqual({ status: 'failed', detail: expect.stringContaining('(7)') });
   });
 });
+
+describe('a removal that also retires the node', () => {
+  const remove = {
+    verb: 'remove-member',
+    cluster: 'main',
+    member: 'a',
+    through: '127.0.0.2',
+    thenRetire: true,
+  };
+  const error = (code, message) => (stream) => grpcReply(stream, code, message);
+
+  async function start(answer?, shell?) {
+    server = await grpcServer(answer, ['127.0.0.2']);
+    const node = await scriptNode({ preset: 'k3s', clusters: server.clusters }, { shell });
+    node.fake('systemctl', 'echo "$*" >>units; [ ! -e broken ] || { echo no bus >&2; exit 1; }');
+    write(node.path('units'), '');
+    return { node, units: () => readFileSync(node.path('units'), 'utf8') };
+  }
+
+  test.each(SHELLS)('stops and disables the unit once, under %s', async (shell) => {
+    const { node, units } = await start(undefined, shell);
+    const sent = order({ ...remove, on: node.on });
+    for (let copy = 0; copy < 2; copy++)
+      expect(await node.send(sent)).toMatchObject({ status: 'done', retired: true });
+    expect(units()).toBe('stop -- k3s.service\ndisable -- k3s.service\n');
+  });
+
+  test.each([
+    ['failed', 'a refusal', error(14, 'etcdserver: unhealthy cluster')],
+    ['unknown', 'a timeout', error(14, 'etcdserver: request timed out')],
+    ['unknown', 'a broken connection', (stream) => stream.session.destroy()],
+    ['done', 'a member that was already gone', error(5, 'etcdserver: member not found')],
+  ])('is %s after %s, and stops nothing', async (status, _, answer) => {
+    const { node, units } = await start(answer);
+    expect([await node.apply(remove), units()]).toEqual([{ status, detail: expect.any(String) }, '']);
+  });
+
+  test('stops nothing unless it is asked to', async () => {
+    const { node, units } = await start();
+    expect([(await node.apply({ ...remove, thenRetire: false })).status, units()]).toEqual(['done', '']);
+  });
+
+  test('is done but not retired when the unit cannot be stopped', async () => {
+    const { node } = await start();
+    write(node.path('broken'), '');
+    expect(await node.apply(remove)).toEqual({ status: 'done', detail: expect.stringContaining('no bus') });
+  });
+
+  test("gives the stop its own time, on top of the removal's", async () => {
+    const { node } = await start((stream) => {
+      write(node.path('skew'), '14');
+      grpcReply(stream, 0);
+    });
+    node.skewable();
+    expect(await node.apply(remove)).toMatchObject({ retired: true });
+    const seconds = (change) =>
+      Number(orderParameters(order({ ...change, on: node.on }), node.config).executionTimeout);
+    expect(seconds(remove)).toBeGreaterThan(seconds({ verb: 'retire' }));
+  });
+});

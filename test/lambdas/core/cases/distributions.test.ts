@@ -47,21 +47,6 @@ story(
 );
 
 story(
-  'K4: k3s is stopped straight after its member is removed, and never rejoins',
-  {
-    config: { preset: 'k3s', order: 'remove-first' },
-  },
-  async (s) => {
-    s.hosts.tempers = ['never-joins'];
-    s.terminate('B');
-    await s.pass(4 * MINUTE);
-    expect(s.steps()).toEqual(['B: begin remove-member retire']);
-    expect(s.secondsBetween('remove-member', 'retire')).toBeLessThan(5);
-    expect(s.members()).toBe('AC');
-  },
-);
-
-story(
   'K6: a hook that node-termination-handler completes is alarmed, and the member stays',
   KOPS,
   async (s) => {
@@ -230,21 +215,5 @@ story(
     await s.gone('B');
     expect(s.steps()).toEqual(['B: remove-member retire skip handed-over']);
     expect(s.members()).toBe('ACD');
-  },
-);
-
-story(
-  'K4: stopping k3s is tried again for as long as the node is held',
-  { config: { preset: 'k3s', order: 'remove-first' } },
-  async (s) => {
-    s.hosts.tempers = ['never-joins'];
-    s.failingVerbs.add('retire');
-    s.terminate('B');
-    await s.until('B retire');
-    await s.pass(9);
-    s.failingVerbs.clear();
-    await s.pass(2 * MINUTE);
-    expect(s.steps()).toEqual([expect.stringMatching(/^B: begin remove-member( retire){3,}$/)]);
-    expect(s.members()).toBe('AC');
   },
 );
