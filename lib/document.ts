@@ -182,7 +182,7 @@ function quote(text: string): string {
   const escaped = text
     .replaceAll("'", "'\\''")
     .replace(/\{(?=\{)/g, "{''")
-    .replace(/[^\n -~]+/g, (run) => `'"$(printf '${octal(run)}')"'`);
+    .replace(/[^\t\n -~]+/g, (run) => `'"$(printf '${octal(run)}')"'`);
   return `'${escaped}'`;
 }
 

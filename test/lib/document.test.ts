@@ -66,6 +66,15 @@ test('refuses a command that no document can carry', () => {
   expect(() => documentContent({ ...base, joinCommand: 'a\0b' })).toThrow(/NUL/);
 });
 
+test.each(['kubeadm', 'kops', 'k3s', 'rke2', 'systemd'])(
+  '%s leaves room for three scripts of the longest length',
+  (preset) => {
+    const script = '\tkubeadm join --config "$folder/join.yaml" --v 2\n'.repeat(200).slice(0, 8192);
+    const commands = { joinCommand: script, resetCommand: script, beforeRemoveCommand: script };
+    expect(() => documentContent({ ...configOf({ preset }), ...commands })).not.toThrow();
+  },
+);
+
 test('the document knows every verb of a change', () => {
   const verbs = changeSchema.options.flatMap(({ shape }) => shape.verb.options ?? [shape.verb.value]);
   expect([...VERBS].sort()).toEqual(verbs.sort());

@@ -30,7 +30,7 @@ function linkTools(folder: string, kubectl: string | undefined): string {
 /** One certificate serves all nodes: issuing one at each launch would stall the load that this process makes. */
 function bakeImage(folder: string, authority: Authority): string {
   // Peers check a certificate against the address that a connection comes from, which is 127.0.0.1.
-  const hosts = [...ADDRESSES, '127.0.0.1', 'localhost'];
+  const hosts = [...ADDRESSES, '127.0.0.1', 'localhost', 'kubernetes'];
   authority.issue(join(folder, PATHS.serverIdentity), { commonName: 'node', hosts });
   authority.issue(join(folder, PATHS.clientIdentity), { commonName: 'kube-etcd-healthcheck-client' });
   copyFileSync(authority.ca, join(folder, PATHS.ca));

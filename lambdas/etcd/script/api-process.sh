@@ -4,9 +4,10 @@
 
 IN_FLIGHT_SECONDS=5
 
+# The config may say loopback of a server that is bound to the node's address. It is this node's all the same.
 api_listens() {
   own_host "$API_LISTEN"
-  listens_on "$1" "$HOST" "$API_PORT"
+  listens_on "$1" "$HOST" "$API_PORT" || listens_on "$1" "$ADDRESS" "$API_PORT"
 }
 
 # Sets API_PROCESS to the one kube-apiserver that listens on this node's port, or fails.

@@ -67,14 +67,13 @@ kube_briefly() {
 
 # read_leases SNAPSHOT
 read_leases() {
-  template='{range .items[*]}{.metadata.name}|{.spec.holderIdentity}|{.spec.renewTime}|'
-  kube_briefly get leases -o "jsonpath=$template"'{.spec.leaseDurationSeconds}{"\n"}{end}' &&
+  kube_briefly get leases -o 'jsonpath={range .items[*]}{.metadata.name}|{.spec.holderIdentity}{"\n"}{end}' &&
     cp -- "$WORK/out" "$WORK/leases.$1"
 }
 
-# held_here SNAPSHOT: whether LEASE's holder is HOSTNAME_UUID. Sets HOLDER, RENEWED and DURATION.
+# held_here SNAPSHOT: whether LEASE's holder is HOSTNAME_UUID. Sets HOLDER.
 held_here() {
-  while IFS='|' read -r name HOLDER RENEWED DURATION; do
+  while IFS='|' read -r name HOLDER; do
     if [ "$name" != "$LEASE" ]; then continue; fi
     case $HOLDER in *[!A-Za-z0-9._-]*) return 1 ;; esac
     [ "${HOLDER%_*}" = "$NODE_NAME" ]
@@ -89,34 +88,15 @@ hostname_is_unique() {
   return 1
 }
 
-# A namesake that holds a Lease renews it every 2 s, where ours fell silent when its process ended.
-# So this notes the last renewal and lets 5 s go by. A Lease longer than the default 15 s is renewed less often.
-await_silence() {
-  if ! read_leases after; then
-    note "the Leases were left to expire: $PROBLEM"
-    return 1
-  fi
-  silent=''
-  for LEASE in $held; do
-    if ! held_here after; then continue; fi
-    if [ "$DURATION" -le 15 ]; then
-      silent="$silent $LEASE"
-    else
-      note "the Lease $LEASE was left alone: another node may be called $NODE_NAME too"
-    fi
-  done
-  held=$silent
-  [ -n "$held" ] && sleep 5
-}
-
 pass_leases_on() {
-  hostname_is_unique || await_silence || return
+  # No wait tells a namesake from ours: one whose renewals have stalled goes on acting for 10 s.
+  if ! hostname_is_unique; then
+    note "the Leases were left to expire: another node may be called $NODE_NAME too"
+    return
+  fi
   for LEASE in $held; do
     held_here before
     patch='{"op":"test","path":"/spec/holderIdentity","value":"'$HOLDER'"}'
-    if [ -e "$WORK/leases.after" ] && held_here after; then
-      patch=$patch',{"op":"test","path":"/spec/renewTime","value":"'$RENEWED'"}'
-    fi
     patch=$patch',{"op":"replace","path":"/spec/holderIdentity","value":""}'
     if kube_briefly patch lease "$LEASE" --type json --patch "[$patch]"; then
       note "passed on the Lease $LEASE"

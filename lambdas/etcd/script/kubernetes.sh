@@ -6,7 +6,7 @@
 # It routes none to a server that is not ready, so then the kubeconfig is safe.
 kube() {
   if [ "$1" != --server ] && own_api_serves; then
-    kubectl_once --server "https://$HOST:$API_PORT" --tls-server-name kubernetes "$@" && return
+    own_kubectl "$@" && return
     # A home-made certificate may lack that name. No request has been sent then.
     case $PROBLEM in *x509:*) ;; *) return 1 ;; esac
   fi
@@ -17,7 +17,11 @@ kubectl_once() {
   run_kubectl --cache-dir "$WORK/kube" --request-timeout 10s "$@"
 }
 
-# With curl, since a second kubectl would cost ten times as much. A server that wants credentials is at least up.
+own_kubectl() {
+  kubectl_once --server "https://$HOST:$API_PORT" --tls-server-name kubernetes "$@"
+}
+
+# With curl, since a second kubectl would cost ten times as much.
 own_api_serves() {
   if [ "$API_KIND" = none ]; then return 1; fi
   own_host "$API_LISTEN"
@@ -25,7 +29,12 @@ own_api_serves() {
     http) url=http://$HOST:$API_READY_PORT ;;
     *) url=https://$HOST:$API_READY_PORT ;;
   esac
-  case $(ask_api "$url/readyz" 2) in 200 | 401 | 403) ;; *) return 1 ;; esac
+  case $(ask_api "$url/readyz" 2) in
+    200) ;;
+    # It wants credentials, whether it is ready or not.
+    401 | 403) own_kubectl get --raw /readyz ;;
+    *) return 1 ;;
+  esac
 }
 
 # find_node INSTANCE ADDRESS: sets NODE, CORDONED, READY and FOUND_BY, or ends the change when there is not exactly one.

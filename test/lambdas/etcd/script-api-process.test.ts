@@ -9,9 +9,15 @@ const MANIFEST = 'pods/kube-apiserver.yaml';
 const ALL = ['kube-apiserver.yaml', 'kube-controller-manager.yaml', 'kube-scheduler.yaml'];
 const ENDED = { status: 'done', detail: "the API server's process has ended" };
 
-async function start({ shell = 'dash', name = 'kube-apiserver', host = '127.0.0.1', flags = [] } = {}) {
+async function start({
+  shell = 'dash',
+  name = 'kube-apiserver',
+  host = '127.0.0.1',
+  flags = [],
+  address,
+} = {}) {
   const port = await freePort();
-  const node = await scriptNode({ apiServer: { manifest: MANIFEST, port } }, { shell });
+  const node = await scriptNode({ apiServer: { manifest: MANIFEST, port } }, { shell, address });
   const listen = (address) => [`--secure-port=${port}`, `--bind-address=${address}`];
   const server = await staticPod(node.path(MANIFEST), name, [...listen(host), ...flags]);
   const saw = (event) => until(event, () => expect(server.events()).toHaveProperty(event));
@@ -41,6 +47,12 @@ test.each([
     expect((await node.apply({ verb: 'stop-api' })).status).toBe('done');
   },
 );
+
+test("ends a server that is bound to the node's address, although the config says loopback", async () => {
+  const { node, server } = await start({ host: '127.0.0.2', address: '127.0.0.2' });
+  expect(await node.apply({ verb: 'stop-api' })).toEqual(ENDED);
+  expect(alive(server.pid)).toBe(false);
+});
 
 test('signals neither a server on another address nor one on another port', async () => {
   const { node, listen } = await start();

@@ -119,7 +119,6 @@ describe('with a kubeconfig that names a balancer', () => {
 
   test.each(SHELLS)("under %s, asks the node's own server and never the balancer", async (shell) => {
     const node = await start(behindBalancer, shell);
-    node.fake('kubectl', `exec '${binary}' "$@" --tls-server-name ${host.address}`);
     for (const change of VERBS) expect(await node.apply(change)).toMatchObject({ status: 'done' });
     expect(connections).toEqual([]);
   });
@@ -142,12 +141,19 @@ describe('with a kubeconfig that names a balancer', () => {
     expect(await node.apply(VERBS[2])).toMatchObject({ status: 'done' });
   });
 
-  test('gives every request a deadline', async () => {
+  test('goes by the kubeconfig where its own server wants credentials, and then says that it is not ready', async () => {
     const node = await start();
+    node.fake('curl', 'printf 401');
     node.fake(
       'kubectl',
-      `exec '${binary}' "$@" -v 6 2>>'${cache}/requests' --tls-server-name ${host.address}`,
+      `case "$*" in *--server*) echo InternalError >&2; exit 1 ;; esac; exec '${binary}' "$@"`,
     );
+    expect(await node.apply(VERBS[2])).toMatchObject({ status: 'done' });
+  });
+
+  test('gives every request a deadline', async () => {
+    const node = await start();
+    node.fake('kubectl', `exec '${binary}' "$@" -v 6 2>>'${cache}/requests'`);
     for (const change of VERBS) await node.apply(change);
     // kubectl keeps the deadline by itself, and tells the server of it for all but lists of pods.
     const urls = readFileSync(`${cache}/requests`, 'utf8').match(/https:\/\/[^\s"]+\/nodes[^\s"]*/g);

@@ -146,23 +146,10 @@ test('leaves the Lease of a controller whose process it never saw', async () => 
   expect(await holderOf(MANAGER)).toBe(holderIdentity);
 });
 
-describe('with a hostname that another node may have too', () => {
-  test('leaves the Lease that is still renewed, and empties the silent one', async () => {
-    const { node, holderIdentity, stop } = await start({ hostname: 'master' });
-    const renew = update({ renewTime: '2030-01-01T00:00:02.000000Z' });
-    node.fake('sleep', `[ "$1" != 5 ] || ${renew} >/dev/null\nexec ${onPath('sleep')} "$1"`);
-    expect(await stop()).toContain(`the Lease ${MANAGER} was not passed on`);
-    expect([await holderOf(MANAGER), await holderOf(SCHEDULER)]).toEqual([holderIdentity, '']);
-  });
-
-  test('leaves a Lease that is too long for a short silence to tell', async () => {
-    const { holderIdentity, stop } = await start({
-      hostname: 'master',
-      lease: { leaseDurationSeconds: 137 },
-    });
-    expect(await stop()).toContain('another node may be called master too');
-    expect(await holderOf(MANAGER)).toBe(holderIdentity);
-  });
+test('leaves the Leases of a hostname that another node may have too', async () => {
+  const { holderIdentity, stop } = await start({ hostname: 'master' });
+  expect(await stop()).toContain('another node may be called master too');
+  expect([await holderOf(MANAGER), await holderOf(SCHEDULER)]).toEqual([holderIdentity, holderIdentity]);
 });
 
 test.each([
