@@ -28,6 +28,8 @@ async function main(signal: AbortSignal): Promise<void> {
   say(`Ready at ${lab.aws.endpoint}, state in ${options.stateFile}. Ctrl-C stops the lab.`);
   if (!signal.aborted) await once(signal, 'abort');
   await lab.stop();
+  // A connection to a real node that lost power never closes.
+  if (options.kubeadm) process.exit();
 }
 
 const interrupt = new AbortController();

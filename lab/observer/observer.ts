@@ -99,7 +99,7 @@ export class Observer {
     const load = await this.load.finish();
     const clusters = await Promise.all(this.watches.map((watch) => watch.record(this.leavingSince)));
     for (const removal of clusters.flatMap(({ removals }) => removals)) {
-      removal.apiServerListening = this.apiServers.listeningAt(removal.instanceId, removal.at);
+      removal.apiServerRunning = this.apiServers.runningAt(removal.instanceId, removal.at);
     }
     await this.close();
     const { before, poweredOff, options } = this;

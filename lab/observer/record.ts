@@ -50,6 +50,6 @@ export interface Removal {
   at: number;
   member: string;
   instanceId: string;
-  /** Whether its node's API server still took connections. Absent where none was ever seen to. */
-  apiServerListening?: boolean;
+  /** Whether its node's API server still ran. Absent where none was ever seen to. */
+  apiServerRunning?: boolean;
 }

@@ -58,8 +58,8 @@ const PROMISES = {
   ),
 
   'API servers stopped before their members went': inEachCluster(({ removals }) =>
-    removals.flatMap(({ instanceId, apiServerListening }) =>
-      when(apiServerListening === true, `the API server of ${instanceId} outlived its member`),
+    removals.flatMap(({ instanceId, apiServerRunning }) =>
+      when(apiServerRunning === true, `the API server of ${instanceId} outlived its member`),
     ),
   ),
 };

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { AwsError } from '../../lab/aws';
 import { loadConfigFile } from '../../lib';
 import { holdersSeen, LEASES, playOnKubeadm } from './cluster';
 
@@ -82,10 +83,14 @@ test('an instance refresh replaces three nodes after the first token has expired
 
 test('a first deploy, with the hooks there before the nodes, makes one cluster of three', () =>
   playOnKubeadm({ nodes: 0, join: 'command', config }, async (scenario, cluster) => {
+    // All three find the secret empty, as they do when they boot at the same moment.
+    const { aws } = scenario.lab;
+    aws.inject({ operation: 'GetSecretValue' }, new AwsError('ResourceNotFoundException', 'No value.'), 3);
     scenario.model.setDesired(scenario.lab.groups[0], 3);
     await scenario.settle();
     await cluster.nodesAreTheInstances();
-    expect(scenario.commands('join')).toHaveLength(2);
+    const refusals = aws.calls({ operation: 'PutSecretValue' }).map(({ error }) => error);
+    expect(refusals).toEqual([undefined, 'ResourceExistsException', 'ResourceExistsException']);
   }));
 
 test('the only node is replaced, 1 to 2 to 1', () =>

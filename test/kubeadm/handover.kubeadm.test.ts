@@ -18,7 +18,7 @@ test('the node that leads etcd and holds both Leases leaves, and passes all thre
       expect(holdersSeen(onStaying, lease)).toEqual([name, '', expect.stringMatching(/^ip-/)]);
     }
     const [removal] = clusters[0].removals;
-    expect(removal).toMatchObject({ instanceId: leaver, apiServerListening: false });
+    expect(removal).toMatchObject({ instanceId: leaver, apiServerRunning: false });
     expect(onLeaver.endedAt).toBeLessThan(removal.at);
     expect(new Set(scenario.commands('stop-api').map(({ parameters }) => parameters.expiresAt)).size).toBe(1);
   }));

@@ -72,6 +72,7 @@ test.each([
   [['--boot-seconds', 'soon'], 'seconds from 0 to 3600'],
   [['--identity', 'other'], 'replace, keep'],
   [['--identity', 'keep', '--nodes', '0'], 'at least 1'],
+  [['--identity', 'keep', '--kubeadm'], 'cannot go with'],
   [['--shutdown', 'gentle'], 'power-off, graceful'],
   [['--set', 'order'], 'KEY=VALUE'],
   [['--set', 'groups=[a'], 'not YAML'],

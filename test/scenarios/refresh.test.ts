@@ -27,7 +27,7 @@ test('D8: each API server has stopped before its member is removed', () =>
     await scenario.refresh();
     await scenario.settle();
     const { clusters } = await scenario.verify();
-    expect(clusters[0].removals).toMatchObject(Array(3).fill({ apiServerListening: false }));
+    expect(clusters[0].removals).toMatchObject(Array(3).fill({ apiServerRunning: false }));
   }));
 
 test('the same observer fails the same refresh without the product', () =>
