@@ -20,7 +20,7 @@ export interface Figures extends Slot {
 }
 
 /** A dropped proposal is answered with an error of etcd's, or not at all. It breaks no connection. */
-const DROPPED = /^no answer in time|^5\d\d .*etcdserver/;
+const DROPPED = /^no answer in time|^5\d\d .*(etcdserver|raft proposal dropped)/;
 
 const seconds = ({ from, to }: Span) => (to - from) / 1000;
 const longest = (spans: Span[]) => Math.max(0, ...spans.map(seconds));

@@ -62,11 +62,12 @@ describe('the figures of a departure', () => {
     const samples = [
       sample(19.9, 5000, { error: 'no answer in time' }),
       sample(20, 10, { error: '500 etcdserver: leader changed' }),
+      sample(20, 10, { error: '500 rpc error: code = Unknown desc = raft proposal dropped' }),
       sample(20, 10, { error: 'connection refused' }),
       sample(25, 5000, { error: 'no answer in time' }),
     ];
     const figures = figuresOf(departure({ traffic: { samples }, steps: [step(20, 'leader-changed')] }));
-    expect(figures).toMatchObject({ failures: samples, otherFailures: samples.slice(2) });
+    expect(figures).toMatchObject({ failures: samples, otherFailures: samples.slice(3) });
   });
 });
 
