@@ -61,6 +61,9 @@ boot() {
   cat - "$SETTINGS/cluster.yaml" >"$work/init.yaml" <<YAML
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
+# A Network Load Balancer can take minutes to use its first target.
+timeouts:
+  kubernetesAPICall: 5m
 $(registration)
 ---
 YAML
