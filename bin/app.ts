@@ -1,5 +1,5 @@
 import { App } from 'aws-cdk-lib/core';
-import { ConfigError } from '../lambdas/core/config';
+import { ConfigError } from '../lambdas/config';
 import { configFromContext } from '../lib/context';
 import { EtcdHandoverStack } from '../lib/stack';
 

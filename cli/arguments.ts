@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import type { HexId } from '../lambdas/core/model';
+import type { HexId } from '../lambdas/core/observation';
 
 /** Parsers for the values on the command line. */
 

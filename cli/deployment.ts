@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { nameOf } from '../lambdas/aws/errors';
 import { messageOf } from '../lambdas/core/errors';
 import type { Table } from '../lambdas/aws/table';
-import type { PlanStep, StatusReport } from '../lambdas/core/report';
+import type { PlanStep, StatusReport } from '../lambdas/report/schemas';
 import type { Query } from '../lambdas/handlers/audit';
 import type { Aws } from './aws';
 import { WrongUse } from './errors';

@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { ConfigError } from '../lambdas/core/config';
+import { ConfigError } from '../lambdas/config';
 import { EXIT, explain, WrongUse, type ExitCode } from './errors';
 import { declareCommands } from './program';
 import { Terminal, type Io } from './terminal';

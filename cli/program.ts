@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { REQUEST_SECONDS } from '../lambdas/core/control';
-import { PRESETS } from '../lambdas/core/presets';
+import { PRESETS } from '../lambdas/config/presets';
 import { DEFAULT_CONFIG_FILE } from '../lib/config-file';
 import * as parse from './arguments';
 import { adopt } from './commands/adopt';

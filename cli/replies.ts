@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { PlanStep, StatusReport } from '../lambdas/core/report';
+import type { PlanStep, StatusReport } from '../lambdas/report/schemas';
 
 /** The audit Lambda's replies. Fields that a later release adds pass through to `--json`. */
 

@@ -1,4 +1,4 @@
-import type { InstanceReport, MemberReport, StatusReport } from '../lambdas/core/report';
+import type { InstanceReport, MemberReport, StatusReport } from '../lambdas/report/schemas';
 import { WrongUse } from './errors';
 
 /** Questions that several commands ask of a status. */

@@ -4,7 +4,7 @@ import {
   type InstanceRefresh,
 } from '@aws-sdk/client-auto-scaling';
 import { describeGroups, describeHooks, toGroup, type GroupSelection } from '../lambdas/aws/groups';
-import type { Group, HookDefinition } from '../lambdas/core/model';
+import type { Group, HookDefinition } from '../lambdas/core/observation';
 import type { Aws } from './aws';
 import { launchSource, type LaunchSource } from './launch-source';
 

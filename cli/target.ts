@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { parseConfig, stackName, type Config, type ConfigInput } from '../lambdas/core/config';
+import { parseConfig, stackName, type Config, type ConfigInput } from '../lambdas/config';
 import { DEFAULT_CONFIG_FILE, loadConfigFile } from '../lib/config-file';
 import { connect, type Aws } from './aws';
 import { findDeployment, type Deployment } from './deployment';

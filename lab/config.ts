@@ -1,4 +1,4 @@
-import type { ConfigInput } from '../lambdas/core/config';
+import type { ConfigInput } from '../lambdas/config';
 import { configFrom } from '../lib/config-file';
 import { arn } from './aws/account';
 import type { ConfigChanges } from './options';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { CommanderError } from 'commander';
-import { ConfigError } from '../lambdas/core/config';
+import { ConfigError } from '../lambdas/config';
 import { parseFlags } from './flags';
 import { startLab } from './lab';
 import { narrate } from './narrate';

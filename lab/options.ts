@@ -1,4 +1,4 @@
-import type { ConfigInput } from '../lambdas/core/config';
+import type { ConfigInput } from '../lambdas/config';
 import type { AwsOptions } from './aws';
 import type { GroupSettings, NewGroup } from './aws/auto-scaling';
 import type { NodesOptions } from './nodes';

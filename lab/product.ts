@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { type Config, launchHookName, parseConfig, stackName } from '../lambdas/core/config';
-import type { StatusReport } from '../lambdas/core/report';
+import { type Config, launchHookName, parseConfig, stackName } from '../lambdas/config';
+import type { StatusReport } from '../lambdas/report/schemas';
 import type { Aws } from './aws';
 import type { LambdaFunction } from './aws/lambda/function';
 import { Stack } from './aws/stack';

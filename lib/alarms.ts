@@ -1,7 +1,7 @@
 import { Alarm, ComparisonOperator, TreatMissingData, type AlarmProps } from 'aws-cdk-lib/aws-cloudwatch';
 import { Duration } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
-import type { Config } from '../lambdas/core/config';
+import type { Config } from '../lambdas/config';
 import { HEARTBEAT_SECONDS, HOLD_CAP_SECONDS } from '../lambdas/core/metrics';
 import type { EtcdHandover } from './etcd-handover';
 import { AUDIT_INTERVAL } from './triggers';

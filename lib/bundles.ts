@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import type { Config } from '../lambdas/core/config';
+import type { Config } from '../lambdas/config';
 
 export type Entry = 'reconcile' | 'audit';
 

@@ -1,7 +1,7 @@
 import { Stack, Token } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
-import { ConfigError, type Config } from '../lambdas/core/config';
-import { quoted } from '../lambdas/core/config-problems';
+import { ConfigError, type Config } from '../lambdas/config';
+import { quoted } from '../lambdas/config/problems';
 
 const owners = new WeakMap<Stack, Map<string, string>>();
 

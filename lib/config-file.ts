@@ -9,9 +9,9 @@ import {
   visit,
   type Document,
 } from 'yaml';
-import { ConfigError, parseConfig, type ConfigInput } from '../lambdas/core/config';
-import type { KeyPath } from '../lambdas/core/config-problems';
-import { configShape } from '../lambdas/core/config-schema';
+import { ConfigError, parseConfig, type ConfigInput } from '../lambdas/config';
+import type { KeyPath } from '../lambdas/config/problems';
+import { configShape } from '../lambdas/config/schema';
 import { respell } from './config-spelling';
 import { fileError, readConfigText } from './config-text';
 

@@ -1,4 +1,4 @@
-import { shapeUnder, type Shape } from '../lambdas/core/config-schema';
+import { shapeUnder, type Shape } from '../lambdas/config/schema';
 
 const TRUTHS = new Map([
   ...['true', 'yes', 'on'].map((word) => [word, true] as const),

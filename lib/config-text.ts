@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { ConfigError } from '../lambdas/core/config';
+import { ConfigError } from '../lambdas/config';
 
 const MOST_BYTES = 1024 * 1024;
 

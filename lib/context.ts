@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { ConfigError, configSchema, type ConfigInput } from '../lambdas/core/config';
-import { nearest } from '../lambdas/core/config-problems';
+import { ConfigError, configSchema, type ConfigInput } from '../lambdas/config';
+import { nearest } from '../lambdas/config/problems';
 import { configFrom, DEFAULT_CONFIG_FILE, loadConfigFile } from './config-file';
 
 const NOTHING_GIVEN = `Say which Auto Scaling groups run etcd, in one of these ways:

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { runSeconds, type Verb } from '../lambdas/core/change';
-import type { Config } from '../lambdas/core/config';
-import { ConfigError } from '../lambdas/core/config-problems';
-import type { Layout } from '../lambdas/core/layout';
-import { PRESETS } from '../lambdas/core/presets';
-import { RECOMMENDED_SHUTDOWN_FLAGS } from '../lambdas/core/shutdown-flags';
+import { runSeconds, type Verb } from '../lambdas/core/command';
+import type { Config } from '../lambdas/config';
+import { ConfigError } from '../lambdas/config/problems';
+import type { Layout } from '../lambdas/config/layout';
+import { PRESETS } from '../lambdas/config/presets';
+import { RECOMMENDED_SHUTDOWN_FLAGS } from '../lambdas/config/shutdown-flags';
 import { accepts, PARAMETERS, VERBS, type ParameterName } from '../lambdas/etcd/parameters';
 
 /** In this order: `main.sh` runs what the others define. */

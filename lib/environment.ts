@@ -1,6 +1,6 @@
 import { Stack, StringConcat, Tokenization } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
-import { ConfigError, type ConfigInput } from '../lambdas/core/config';
+import { ConfigError, type ConfigInput } from '../lambdas/config';
 
 /** Lambda allows 4 KB for all variables. The rest is for the other four, at their longest in practice. */
 const MOST_CONFIG_BYTES = 3200;

@@ -3,7 +3,7 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Duration, type RemovalPolicy } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
-import type { Config } from '../lambdas/core/config';
+import type { Config } from '../lambdas/config';
 import { bundleDirectory, type Entry } from './bundles';
 
 const KINDS = {

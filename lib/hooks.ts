@@ -1,6 +1,6 @@
 import { CfnLifecycleHook } from 'aws-cdk-lib/aws-autoscaling';
 import { Construct } from 'constructs';
-import { launchHookName, type Config } from '../lambdas/core/config';
+import { launchHookName, type Config } from '../lambdas/config';
 import { HEARTBEAT_SECONDS } from '../lambdas/core/metrics';
 import { idsFor } from './ids';
 

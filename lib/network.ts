@@ -1,7 +1,7 @@
 import { CfnSecurityGroup, CfnSecurityGroupIngress } from 'aws-cdk-lib/aws-ec2';
 import type { CfnFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import type { Config } from '../lambdas/core/config';
+import type { Config } from '../lambdas/config';
 import { idsFor } from './ids';
 
 const tcp = (port: number, description: string) => ({

@@ -1,7 +1,7 @@
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { Effect, PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
 import { Aws, Validations } from 'aws-cdk-lib/core';
-import type { Config } from '../lambdas/core/config';
+import type { Config } from '../lambdas/config';
 
 export interface Reach {
   config: Config;

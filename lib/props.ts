@@ -4,7 +4,7 @@ import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { RemovalPolicy } from 'aws-cdk-lib/core';
-import type { ConfigInput } from '../lambdas/core/config';
+import type { ConfigInput } from '../lambdas/config';
 
 /** The network and certificates of `transport: 'direct'`, as CDK objects. */
 export interface DirectProps {

@@ -1,7 +1,7 @@
 import { CfnResource, Token } from 'aws-cdk-lib/core';
 import { Construct } from 'constructs';
-import { ConfigError, parseConfig, type Config, type ConfigInput } from '../lambdas/core/config';
-import { keyName, type KeyPath } from '../lambdas/core/config-problems';
+import { ConfigError, parseConfig, type Config, type ConfigInput } from '../lambdas/config';
+import { keyName, type KeyPath } from '../lambdas/config/problems';
 import type { EtcdHandoverProps } from './props';
 
 /** The props as a config, in which names and ids may still be CDK tokens. */

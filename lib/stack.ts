@@ -1,6 +1,6 @@
 import { Stack, type StackProps } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
-import { stackName } from '../lambdas/core/config';
+import { stackName } from '../lambdas/config';
 import { EtcdHandover } from './etcd-handover';
 import type { EtcdHandoverProps } from './props';
 

@@ -3,8 +3,8 @@ import { zipSync } from 'fflate';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve, sep } from 'node:path';
-import { ConfigError, type ConfigInput } from '../lambdas/core/config';
-import { quoted } from '../lambdas/core/config-problems';
+import { ConfigError, type ConfigInput } from '../lambdas/config';
+import { quoted } from '../lambdas/config/problems';
 import { EtcdHandoverStack } from './stack';
 
 export interface StandaloneOptions {

@@ -2,7 +2,7 @@ import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Subscription, SubscriptionProtocol, Topic, type ITopic } from 'aws-cdk-lib/aws-sns';
 import { Aws } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
-import type { Config } from '../lambdas/core/config';
+import type { Config } from '../lambdas/config';
 import { arnOf } from './permissions';
 
 /** The topic for alarms and messages: the user's own, or a new one. */

@@ -3,7 +3,7 @@ import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { Duration } from 'aws-cdk-lib/core';
 import type { Construct } from 'constructs';
-import type { Config } from '../lambdas/core/config';
+import type { Config } from '../lambdas/config';
 import { hooksOf } from './hooks';
 
 export const AUDIT_INTERVAL = Duration.minutes(5);

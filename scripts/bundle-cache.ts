@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import type { Config } from '../lambdas/core/config';
+import type { Config } from '../lambdas/config';
 
 export const ROOT = join(__dirname, '..');
 const KEEP_MILLISECONDS = 24 * 3600 * 1000;

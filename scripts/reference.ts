@@ -1,5 +1,5 @@
-import { allowedBy } from '../lambdas/core/config-problems';
-import { configShape, type Shape } from '../lambdas/core/config-schema';
+import { allowedBy } from '../lambdas/config/problems';
+import { configShape, type Shape } from '../lambdas/config/schema';
 
 /** The content of config.schema.json. */
 export function jsonSchema(): object {

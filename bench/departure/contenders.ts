@@ -1,4 +1,4 @@
-import { RECOMMENDED_SHUTDOWN_FLAGS } from '../../lambdas/core/shutdown-flags';
+import { RECOMMENDED_SHUTDOWN_FLAGS } from '../../lambdas/config/shutdown-flags';
 import type { Cluster, Node } from './cluster';
 
 /** One way for a node to leave. */

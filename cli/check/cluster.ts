@@ -1,4 +1,4 @@
-import type { StatusReport } from '../../lambdas/core/report';
+import type { StatusReport } from '../../lambdas/report/schemas';
 import { upgradeProblem } from '../../lambdas/core/versions';
 import type { Settings } from '../replies';
 import { describeMember, shortfalls } from '../report';

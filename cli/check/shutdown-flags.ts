@@ -1,5 +1,5 @@
-import type { StatusReport } from '../../lambdas/core/report';
-import { RECOMMENDED_SHUTDOWN_FLAGS } from '../../lambdas/core/shutdown-flags';
+import type { StatusReport } from '../../lambdas/report/schemas';
+import { RECOMMENDED_SHUTDOWN_FLAGS } from '../../lambdas/config/shutdown-flags';
 import { remark, type Remark } from './verdict';
 
 type Flag = [name: string, value: string];

@@ -1,4 +1,4 @@
-import type { Finding } from '../../lambdas/core/report';
+import type { Finding } from '../../lambdas/report/schemas';
 
 /** A `problem` makes a roll unsafe, or stops it. A `warning` is worth knowing and fails nothing. */
 export interface Remark extends Finding {

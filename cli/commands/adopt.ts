@@ -1,5 +1,5 @@
-import type { HexId } from '../../lambdas/core/model';
-import type { ClusterSummary, StatusReport } from '../../lambdas/core/report';
+import type { HexId } from '../../lambdas/core/observation';
+import type { ClusterSummary, StatusReport } from '../../lambdas/report/schemas';
 import { EXIT, WrongUse, type ExitCode } from '../errors';
 import { confirm, submit, type Context } from '../requests';
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Config } from '../../lambdas/core/config';
-import { groupFindings } from '../../lambdas/core/findings';
+import type { Config } from '../../lambdas/config';
+import { groupFindings } from '../../lambdas/report/group-findings';
 import type { Aws } from '../aws';
 import { clusterRemarks, upgradeRemarks } from '../check/cluster';
 import { groupRemarks } from '../check/groups';

@@ -1,4 +1,4 @@
-import type { PlanStep } from '../../lambdas/core/report';
+import type { PlanStep } from '../../lambdas/report/schemas';
 import { EXIT, type ExitCode } from '../errors';
 import { findInstance } from '../report';
 import type { Context } from '../requests';

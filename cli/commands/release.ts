@@ -1,5 +1,5 @@
 import { phaseOf } from '../../lambdas/core/lifecycle';
-import type { InstanceReport, MemberReport, StatusReport } from '../../lambdas/core/report';
+import type { InstanceReport, MemberReport, StatusReport } from '../../lambdas/report/schemas';
 import type { ExitCode } from '../errors';
 import { count } from '../format';
 import type { Settings } from '../replies';

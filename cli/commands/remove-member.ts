@@ -1,5 +1,5 @@
-import type { HexId } from '../../lambdas/core/model';
-import type { MemberReport, StatusReport } from '../../lambdas/core/report';
+import type { HexId } from '../../lambdas/core/observation';
+import type { MemberReport, StatusReport } from '../../lambdas/report/schemas';
 import { WrongUse, type ExitCode } from '../errors';
 import { count } from '../format';
 import { describeMember, isHealthyVoter } from '../report';

@@ -1,5 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ClusterSummary, InstanceReport, MemberReport, StatusReport } from '../../lambdas/core/report';
+import type {
+  ClusterSummary,
+  InstanceReport,
+  MemberReport,
+  StatusReport,
+} from '../../lambdas/report/schemas';
 import { EXIT, explain, type ExitCode } from '../errors';
 import { count, dateTime, duration } from '../format';
 import { ailments, membersOn } from '../report';

@@ -1,5 +1,5 @@
 import { messageOf } from '../../lambdas/core/errors';
-import type { ConfigInput } from '../../lambdas/core/config';
+import type { ConfigInput } from '../../lambdas/config';
 import { EXIT, type ExitCode } from '../errors';
 import type { Terminal } from '../terminal';
 

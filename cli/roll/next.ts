@@ -1,4 +1,4 @@
-import type { InstanceReport, StatusReport } from '../../lambdas/core/report';
+import type { InstanceReport, StatusReport } from '../../lambdas/report/schemas';
 import type { Roll } from '../records';
 import type { Settings } from '../replies';
 import { hasQuorum, isHealthyVoter, isLeaving, membersOn, shortfalls } from '../report';

@@ -1,4 +1,4 @@
-import type { StatusReport } from '../../lambdas/core/report';
+import type { StatusReport } from '../../lambdas/report/schemas';
 import type { Settings } from '../replies';
 import { isRefreshing, isTerminationHandlerHook, type GroupSurvey } from '../survey';
 

@@ -1,6 +1,6 @@
 import { TerminateInstanceInAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
 import type { JournalEntry } from '../../lambdas/core/journal';
-import type { StatusReport } from '../../lambdas/core/report';
+import type { StatusReport } from '../../lambdas/report/schemas';
 import { explain } from '../errors';
 import { timeOfDay } from '../format';
 import { editRoll, type Roll } from '../records';

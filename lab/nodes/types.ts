@@ -1,4 +1,4 @@
-import type { ConfigInput } from '../../lambdas/core/config';
+import type { ConfigInput } from '../../lambdas/config';
 import type { TlsFiles } from './pki';
 
 /** As EC2 names a host. */

@@ -5,7 +5,7 @@ import {
   RecordLifecycleActionHeartbeatCommand,
 } from '@aws-sdk/client-auto-scaling';
 import { EC2Client } from '@aws-sdk/client-ec2';
-import type { Hook } from '../core/model';
+import type { Hook } from '../core/observation';
 import type { Fleet } from '../core/ports';
 import { balancerHealth } from './balancers';
 import { clientOptions } from './client';

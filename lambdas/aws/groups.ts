@@ -7,8 +7,8 @@ import {
   type Instance,
 } from '@aws-sdk/client-auto-scaling';
 import { z } from 'zod';
-import type { Config } from '../core/config';
-import type { Group, GroupInstance, HookDefinition } from '../core/model';
+import type { Config } from '../config';
+import type { Group, GroupInstance, HookDefinition } from '../core/observation';
 import { allPages } from './pages';
 
 export type GroupSelection = Pick<Config, 'groups' | 'groupTags'>;

@@ -1,6 +1,6 @@
 import { DescribeInstancesCommand, type EC2Client, type Instance } from '@aws-sdk/client-ec2';
 import { z } from 'zod';
-import type { Machine } from '../core/model';
+import type { Machine } from '../core/observation';
 import { nameOf } from './errors';
 import { allPages } from './pages';
 

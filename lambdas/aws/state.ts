@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { controlSchema, type Control } from '../core/control';
-import { emptyMemory, FORMAT_VERSION, readMemory, type Memory } from '../core/memory';
+import { emptyMemory, FORMAT_VERSION, readMemory, type Memory } from '../core/stored';
 import type { Stored } from '../core/ports';
 import { decodeRecord, numberIn, requireKnownFormat, singletonKey, type Item } from './table';
 

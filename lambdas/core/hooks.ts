@@ -1,6 +1,6 @@
-import { launchHookName, type Config } from './config';
+import { launchHookName, type Config } from '../config';
 import { phaseOf } from './lifecycle';
-import type { Group, Hook } from './model';
+import type { Group, Hook } from './observation';
 
 /** The hooks of ours that may be holding an instance, going by lifecycle states alone. */
 export function possibleHooks(groups: Group[], config: Config): Hook[] {

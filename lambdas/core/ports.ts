@@ -1,9 +1,9 @@
-import type { Order, Outcome } from './change';
+import type { Command, Outcome } from './command';
 import type { Control } from './control';
 import type { JournalEntry } from './journal';
-import type { Memory } from './memory';
+import type { Memory } from './stored';
 import type { MetricName } from './metrics';
-import type { Group, Hook, HookDefinition, Machine, NodeAddress, NodeReport } from './model';
+import type { Group, Hook, HookDefinition, Machine, NodeAddress, NodeReport } from './observation';
 
 /** The seams between the reconciler and the world. Every call has a deadline of its own. */
 export interface Ports {
@@ -39,8 +39,11 @@ export interface Fleet {
 export interface EtcdAdmin {
   /** One report for each node. Each node also probes the addresses in `peers`, other than its own. */
   observe(nodes: NodeAddress[], peers: string[]): Promise<NodeReport[]>;
-  /** Waits some seconds for the result. Calling again with the same order never runs it a second time. */
-  apply(order: Order): Promise<Outcome>;
+  /**
+   * Waits some seconds for the result. Calling again with the same command never runs it a second time.
+   * `ask-only` sends no copy: it gives the result of one that this process has sent, or else `unknown`.
+   */
+  apply(command: Command, how?: 'ask-only'): Promise<Outcome>;
 }
 
 export interface Stored {

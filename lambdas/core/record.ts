@@ -1,7 +1,7 @@
-import { CLOCK_SKEW_SECONDS, runSeconds, START_WITHIN_SECONDS, type Change, type Outcome } from './change';
+import { CLOCK_SKEW_SECONDS, runSeconds, START_WITHIN_SECONDS, type Change, type Outcome } from './command';
 import { changeKey, type Decision, type Note } from './decide/decision';
 import type { JournalEntry } from './journal';
-import { journal, type Handover, type InstanceRecord, type Memory, type Pending } from './memory';
+import { journal, type Handover, type InstanceRecord, type Memory, type Pending } from './stored';
 import type { Situation } from './situation';
 import { SECOND } from './time';
 

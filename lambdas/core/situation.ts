@@ -1,7 +1,7 @@
-import type { Config } from './config';
+import type { Config } from '../config';
 import type { Request } from './control';
 import type { Phase } from './lifecycle';
-import type { InstanceRecord, MemberRecord, Memory } from './memory';
+import type { InstanceRecord, MemberRecord, Memory } from './stored';
 import type {
   EtcdAlarm,
   Group,
@@ -11,7 +11,7 @@ import type {
   NodeAnswer,
   Observation,
   Status,
-} from './model';
+} from './observation';
 
 /** An observation read in the light of the memory: everything that `decide` goes by. */
 export interface Situation {

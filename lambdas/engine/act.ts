@@ -1,11 +1,11 @@
 import { assess } from '../core/assess';
-import { START_WITHIN_SECONDS, type Outcome } from '../core/change';
+import { START_WITHIN_SECONDS, type Outcome } from '../core/command';
 import type { Control } from '../core/control';
 import { decide } from '../core/decide';
 import type { Decision } from '../core/decide/decision';
 import { messageOf } from '../core/errors';
 import type { Ports } from '../core/ports';
-import { REASONS, type ReasonCode } from '../core/reasons';
+import { REASONS, type ReasonCode } from '../core/explain';
 import { recordDone, recordIntent, recordOutcome } from '../core/record';
 import type { Situation } from '../core/situation';
 import { duration, lasted, MINUTE, SECOND } from '../core/time';

@@ -1,11 +1,11 @@
-import type { Config } from '../core/config';
-import { groupFindings } from '../core/findings';
-import { planDeparture } from '../core/plan';
+import type { Config } from '../config';
+import { groupFindings } from '../report/group-findings';
+import { planDeparture } from '../report/plan';
 import type { Ports } from '../core/ports';
-import type { PlanStep, StatusReport } from '../core/report';
+import type { PlanStep, StatusReport } from '../report/schemas';
 import type { Node, Situation } from '../core/situation';
-import { statusOf } from '../core/status';
-import { vitals } from '../core/vitals';
+import { statusOf } from '../report/status';
+import { vitals } from '../report/gauges';
 import { lookAtFleet, lookAtNodes } from './look';
 
 /** Everything here only reads the cluster. */

@@ -1,7 +1,7 @@
-import type { Config } from '../core/config';
+import type { Config } from '../config';
 import { messageOf } from '../core/errors';
 import { hookKey, possibleHooks } from '../core/hooks';
-import type { Group, Hook, Observation } from '../core/model';
+import type { Group, Hook, Observation } from '../core/observation';
 import type { Ports } from '../core/ports';
 import { lasted, SECOND } from '../core/time';
 

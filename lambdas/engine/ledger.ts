@@ -1,7 +1,7 @@
-import type { Config } from '../core/config';
+import type { Config } from '../config';
 import type { Control } from '../core/control';
 import type { JournalEntry } from '../core/journal';
-import type { Memory } from '../core/memory';
+import type { Memory } from '../core/stored';
 import type { Lease, Ports } from '../core/ports';
 import { SECOND } from '../core/time';
 

@@ -1,9 +1,9 @@
 import { assess } from '../core/assess';
 import { needsPeers, nodesToAsk, peerAddresses } from '../core/assess/attention';
-import type { Config } from '../core/config';
+import type { Config } from '../config';
 import { isBalanced } from '../core/decide/way-in';
 import { messageOf } from '../core/errors';
-import type { Group, Observation } from '../core/model';
+import type { Group, Observation } from '../core/observation';
 import type { Ports, Stored } from '../core/ports';
 import type { Situation } from '../core/situation';
 

@@ -1,10 +1,10 @@
 import { needsLook, needsPeers } from '../core/assess/attention';
-import type { Config } from '../core/config';
+import type { Config } from '../config';
 import { messageOf } from '../core/errors';
 import { LeaseLost, type Lease, type Ports } from '../core/ports';
 import type { Situation } from '../core/situation';
 import { lasted, MINUTE, SECOND } from '../core/time';
-import { vitals } from '../core/vitals';
+import { vitals } from '../report/gauges';
 import { decideAndAct } from './act';
 import { Heartbeats } from './heartbeats';
 import { Ledger } from './ledger';

@@ -1,9 +1,9 @@
 import { noop } from 'cockatiel';
 import { Etcd3 } from 'etcd3';
-import type { Change, Outcome } from '../core/change';
-import type { Config } from '../core/config';
+import type { Change, Outcome } from '../core/command';
+import type { Config } from '../config';
 import { messageOf } from '../core/errors';
-import type { Probe } from '../core/model';
+import type { Probe } from '../core/observation';
 import type { Credentials } from './direct-secret';
 import { alarmsReply, membersReply, statusReply } from './messages';
 import { outcomeOfError } from './refusals';

@@ -1,7 +1,7 @@
-import { runSeconds, type Change, type Order, type Outcome } from '../core/change';
-import type { Config } from '../core/config';
+import { runSeconds, type Change, type Command, type Outcome } from '../core/command';
+import type { Config } from '../config';
 import { messageOf } from '../core/errors';
-import type { ClusterReport, NodeAddress, NodeReport, Probe } from '../core/model';
+import type { ClusterReport, NodeAddress, NodeReport, Probe } from '../core/observation';
 import type { Clock, EtcdAdmin } from '../core/ports';
 import { expiryOf } from './certificate';
 import { changeMember, probeMember, type Cluster } from './direct-calls';
@@ -52,7 +52,7 @@ export function directAdmin({ config, clock }: { config: Config; clock: Clock })
     );
   }
 
-  async function run({ change, expiresAt }: Order, credentials: Credentials): Promise<Outcome> {
+  async function run({ change, expiresAt }: Command, credentials: Credentials): Promise<Outcome> {
     if (!('member' in change)) return withoutShell(change, config);
     const cluster = config.clusters.find(({ name }) => name === change.cluster);
     if (!cluster) return { status: 'failed', detail: `the config has no cluster named '${change.cluster}'` };

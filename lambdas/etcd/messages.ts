@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { EtcdAlarm, Member, Status } from '../core/model';
+import type { EtcdAlarm, Member, Status } from '../core/observation';
 
 /** etcd's replies, with the field names of its rpc.proto and 64-bit numbers as decimal strings. */
 

@@ -1,4 +1,4 @@
-import type { Change, Outcome } from '../core/change';
+import type { Change, Outcome } from '../core/command';
 import type { Frame } from './frame';
 import { outcomeOfError } from './refusals';
 

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { CLOCK_SKEW_SECONDS } from '../core/change';
-import type { Config } from '../core/config';
-import type { ApiState, ClusterReport, NoAnswer, NodeAddress, NodeReport, Probe } from '../core/model';
+import { CLOCK_SKEW_SECONDS } from '../core/command';
+import type { Config } from '../config';
+import type { ApiState, ClusterReport, NoAnswer, NodeAddress, NodeReport, Probe } from '../core/observation';
 import { expiryOf } from './certificate';
 import type { Frame } from './frame';
 import { alarmsReply, membersReply, statusReply } from './messages';

@@ -1,6 +1,6 @@
-import { retiresToo, runSeconds, type Order } from '../core/change';
-import type { Config } from '../core/config';
-import type { NodeAddress } from '../core/model';
+import { retiresToo, runSeconds, type Command } from '../core/command';
+import type { Config } from '../config';
+import type { NodeAddress } from '../core/observation';
 
 /** The document's parameters: all that a caller can vary. SSM pastes them into the script as text. */
 
@@ -76,7 +76,7 @@ export function observeParameters(nodes: NodeAddress[], peers: string[], stamp: 
   };
 }
 
-export function orderParameters({ change, expiresAt }: Order, config: Config): Parameters {
+export function orderParameters({ change, expiresAt }: Command, config: Config): Parameters {
   const retires = retiresToo(change);
   const seconds = runSeconds(change.verb, config) + (retires ? runSeconds('retire', config) : 0);
   return {

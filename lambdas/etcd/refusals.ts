@@ -1,4 +1,4 @@
-import type { Outcome, Verb } from '../core/change';
+import type { Outcome, Verb } from '../core/command';
 
 /**
  * etcd gives these before it proposes anything, so they are final. It gives other errors ("request timed

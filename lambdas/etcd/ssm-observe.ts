@@ -1,5 +1,5 @@
-import type { Config } from '../core/config';
-import type { NodeAddress, NodeReport } from '../core/model';
+import type { Config } from '../config';
+import type { NodeAddress, NodeReport } from '../core/observation';
 import type { Clock, EtcdAdmin } from '../core/ports';
 import { openFrame } from './frame';
 import { readReport } from './output';
@@ -52,8 +52,8 @@ export function ssmObserver(commands: RunCommand, config: Config, clock: Clock):
       }
     };
     // SSM may hold a command back from the others until its first instance has taken it.
-    const vanishing = nodes.filter((node) => node.vanishing).map((node) => node.instanceId);
-    const apart = (id: string) => refused.has(id) || unanswered.has(id) || vanishing.includes(id);
+    const shuttingDown = nodes.filter((node) => node.shuttingDown).map((node) => node.instanceId);
+    const apart = (id: string) => refused.has(id) || unanswered.has(id) || shuttingDown.includes(id);
     const ids = [...new Set(nodes.map((node) => node.instanceId))];
     const batches = ids.filter(apart).map((id) => [id]);
     const rest = ids.filter((id) => !apart(id));
@@ -89,7 +89,7 @@ export function ssmObserver(commands: RunCommand, config: Config, clock: Clock):
       if (command.commandId === undefined) return silence(command.detail);
 
       const ask = () => commands.invocation(command.commandId, instanceId);
-      const briefly = node.vanishing || unanswered.has(instanceId);
+      const briefly = node.shuttingDown || unanswered.has(instanceId);
       let invocation = briefly ? await poller.poll(ask, shortUntil) : undefined;
       if (!invocation || (invocation.state === 'pending' && (await wasOnlySlow(instanceId)))) {
         awaited++;

@@ -1,5 +1,5 @@
-import type { Outcome } from '../core/change';
-import type { Config } from '../core/config';
+import type { Outcome } from '../core/command';
+import type { Config } from '../config';
 import type { Clock, EtcdAdmin } from '../core/ports';
 import { openFrame } from './frame';
 import { readOutcome } from './outcome';

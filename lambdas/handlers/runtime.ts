@@ -8,7 +8,7 @@ import { systemClock } from '../aws/clock';
 import { awsFleet } from '../aws/fleet';
 import { dynamoStore } from '../aws/store';
 import { awsTelemetry } from '../aws/telemetry';
-import { parseConfig, type Config } from '../core/config';
+import { parseConfig, type Config } from '../config';
 import type { Clock, EtcdAdmin, Ports } from '../core/ports';
 
 /** Each entry point brings its own, so that a bundle holds only one. */

@@ -2,7 +2,7 @@ import { editControl, editRoll, readRoll } from '../../cli/records';
 import { STATE_KEY } from '../../lambdas/aws/state';
 import { dynamoStore } from '../../lambdas/aws/store';
 import { getItem, updateItem } from '../../lambdas/aws/table';
-import { emptyMemory } from '../../lambdas/core/memory';
+import { emptyMemory } from '../../lambdas/core/stored';
 import { interceptWrites, useDynalite } from '../support/table';
 
 const dynamo = useDynalite();

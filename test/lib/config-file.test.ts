@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ConfigError } from '../../lambdas/core/config';
+import { ConfigError } from '../../lambdas/config';
 import { loadConfigFile } from '../../lib/config-file';
 
 const directory = mkdtempSync(join(tmpdir(), 'etcd-handover-test-'));

@@ -5,7 +5,7 @@ import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { configSchema, parseConfig } from '../../lambdas/core/config';
+import { configSchema, parseConfig } from '../../lambdas/config';
 import { EtcdHandover, EtcdHandoverStack } from '../../lib';
 import {
   DIRECT,

@@ -1,5 +1,5 @@
-import { changeSchema } from '../../lambdas/core/change';
-import { REASONS } from '../../lambdas/core/reasons';
+import { changeSchema } from '../../lambdas/core/command';
+import { REASONS } from '../../lambdas/core/explain';
 import { CAUSES } from './causes';
 import { MACHINERY_FAULTS } from './faults';
 import { TROUBLES } from './troubles';

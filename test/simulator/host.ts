@@ -1,5 +1,5 @@
 import type { Instance } from '../../lab/aws/auto-scaling';
-import type { Outcome } from '../../lambdas/core/change';
+import type { Outcome } from '../../lambdas/core/command';
 import type { EtcdModel, ModelMember } from './etcd';
 
 /** How a new node behaves once it has booted. */

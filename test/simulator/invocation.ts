@@ -1,5 +1,5 @@
-import type { Order, Outcome } from '../../lambdas/core/change';
-import type { Group, Machine, NodeAddress, NodeReport } from '../../lambdas/core/model';
+import type { Command, Outcome } from '../../lambdas/core/command';
+import type { Group, Machine, NodeAddress, NodeReport } from '../../lambdas/core/observation';
 import type { Lease, Ports } from '../../lambdas/core/ports';
 import { apiReady, type Host } from './host';
 import { receive, report } from './node-script';
@@ -165,10 +165,10 @@ export class Invocation {
   private async observe(nodes: NodeAddress[], peers: string[]): Promise<NodeReport[]> {
     const { world } = this;
     const { clock, faults } = world;
-    const ask = ({ instanceId, vanishing }: NodeAddress): NodeReport => {
+    const ask = ({ instanceId, shuttingDown }: NodeAddress): NodeReport => {
       const host = world.hosts.get(instanceId);
       if (!this.reachable(host)) return { answered: false, instanceId, detail: 'the agent does not answer' };
-      if (vanishing && world.random.between(0, 3) === 0)
+      if (shuttingDown && world.random.between(0, 3) === 0)
         return { answered: false, instanceId, detail: 'it was slower than the others' };
       if (faults.strikes('report-garbled'))
         return { answered: false, instanceId, detail: 'its output was cut short' };
@@ -183,7 +183,7 @@ export class Invocation {
     return this.look.reports;
   }
 
-  private async apply(order: Order): Promise<Outcome> {
+  private async apply(order: Command): Promise<Outcome> {
     const { world } = this;
     const { clock, faults, random } = world;
     const host = world.hosts.get(order.change.on.instanceId);

@@ -1,5 +1,5 @@
-import { retiresToo, runSeconds, type Change, type Order, type Outcome } from '../../lambdas/core/change';
-import type { ClusterReport, NodeReport, Probe } from '../../lambdas/core/model';
+import { retiresToo, runSeconds, type Change, type Command, type Outcome } from '../../lambdas/core/command';
+import type { ClusterReport, NodeReport, Probe } from '../../lambdas/core/observation';
 import { replicates, type Reply } from './etcd';
 import { answers, apiReady, type Host, type Seat } from './host';
 import type { World } from './world';
@@ -81,7 +81,7 @@ export function report(world: World, host: Host, peers: string[]): NodeReport {
 }
 
 /** One copy of an order arrives. It runs at most once, and only before its expiry by the host's own clock. */
-export function receive(world: World, host: Host, order: Order): void {
+export function receive(world: World, host: Host, order: Command): void {
   const { clock, random, config } = world;
   const { change, expiresAt } = order;
   if (host.orders.has(expiresAt)) return;
@@ -102,7 +102,7 @@ export function receive(world: World, host: Host, order: Order): void {
   });
 }
 
-function perform(world: World, host: Host, order: Order): Outcome {
+function perform(world: World, host: Host, order: Command): Outcome {
   const { change } = order;
   if (change.verb === 'move-leader' || change.verb === 'remove-member')
     return callEtcd(world, host, order, change);
@@ -139,7 +139,7 @@ function perform(world: World, host: Host, order: Order): Outcome {
 function callEtcd(
   world: World,
   host: Host,
-  order: Order,
+  order: Command,
   change: Change & { cluster: string; member: string },
 ): Outcome {
   const seat = seatAt(world, host, change.cluster, 'through' in change ? change.through : undefined);

@@ -1,5 +1,5 @@
 import type { Group, Instance } from '../../lab/aws/auto-scaling';
-import type { ReasonCode } from '../../lambdas/core/reasons';
+import type { ReasonCode } from '../../lambdas/core/explain';
 import type { EtcdModel, ModelMember } from './etcd';
 import { isSoundUpgrade, minor } from './versions';
 import type { World } from './world';

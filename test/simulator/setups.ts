@@ -1,5 +1,5 @@
 import type { NewGroup } from '../../lab/aws/auto-scaling';
-import type { ConfigInput } from '../../lambdas/core/config';
+import type { ConfigInput } from '../../lambdas/config';
 import type { Random } from './random';
 import type { Setup } from './world';
 

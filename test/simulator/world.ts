@@ -1,7 +1,7 @@
 import { AutoScaling, type Happening, type NewGroup, type Switches } from '../../lab/aws/auto-scaling';
 import { AwsError } from '../../lab/aws/errors';
-import type { Verb } from '../../lambdas/core/change';
-import { launchHookName, parseConfig, type Config, type ConfigInput } from '../../lambdas/core/config';
+import type { Verb } from '../../lambdas/core/command';
+import { launchHookName, parseConfig, type Config, type ConfigInput } from '../../lambdas/config';
 import type { Request } from '../../lambdas/core/control';
 import type { MetricName } from '../../lambdas/core/metrics';
 import { audit } from '../../lambdas/engine/audit';

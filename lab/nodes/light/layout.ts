@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { ConfigInput } from '../../../lambdas/core/config';
+import type { ConfigInput } from '../../../lambdas/config';
 import type { Site } from './parts';
 
 /** A node's files are where kubeadm puts them, but below the node's own folder. */

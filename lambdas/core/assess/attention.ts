@@ -1,4 +1,4 @@
-import type { NodeAddress } from '../model';
+import type { NodeAddress } from '../observation';
 import { isStaying, type EtcdMember, type Node, type Situation } from '../situation';
 import { lasted, MINUTE } from '../time';
 import { hostsOf, isIpv4 } from './mapping';
@@ -39,7 +39,7 @@ export const nodesToAsk = (situation: Situation): NodeAddress[] =>
     return {
       instanceId: id,
       address: record.address,
-      ...(isVanishing(situation, node) && { vanishing: true }),
+      ...(isVanishing(situation, node) && { shuttingDown: true }),
     };
   });
 

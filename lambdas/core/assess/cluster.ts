@@ -1,6 +1,6 @@
-import type { Config } from '../config';
-import { journal, type ClusterRecord, type MemberRecord } from '../memory';
-import type { Member } from '../model';
+import type { Config } from '../../config';
+import { journal, type ClusterRecord, type MemberRecord } from '../stored';
+import type { Member } from '../observation';
 import { isCertain, isHealthy, type Cluster, type Context, type EtcdMember, type Node } from '../situation';
 import { lasted, LONGEST_GAP_WHILE_DOWN, MINUTE, SECOND } from '../time';
 import { judge } from './health';

@@ -1,5 +1,5 @@
-import type { Config } from '../config';
-import type { HexId } from '../model';
+import type { Config } from '../../config';
+import type { HexId } from '../observation';
 import type { EtcdMember } from '../situation';
 import { lasted, SECOND } from '../time';
 import type { Contact, Sighting } from './sightings';

@@ -1,7 +1,7 @@
-import type { Config } from '../config';
+import type { Config } from '../../config';
 import { REQUEST_SECONDS, type Control } from '../control';
-import { copyOf, type Memory } from '../memory';
-import type { Observation } from '../model';
+import { copyOf, type Memory } from '../stored';
+import type { Observation } from '../observation';
 import type { Situation } from '../situation';
 import { lasted, SECOND } from '../time';
 import { assessCluster } from './cluster';

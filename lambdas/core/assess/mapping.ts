@@ -1,4 +1,4 @@
-import type { MemberRecord } from '../memory';
+import type { MemberRecord } from '../stored';
 import type { Node } from '../situation';
 import type { Contact } from './sightings';
 

@@ -1,8 +1,8 @@
-import { launchHookName } from '../config';
+import { launchHookName } from '../../config';
 import { hookKey } from '../hooks';
 import { isLeaving, phaseOf, type Phase } from '../lifecycle';
-import { journal, type InstanceRecord } from '../memory';
-import type { Machine } from '../model';
+import { journal, type InstanceRecord } from '../stored';
+import type { Machine } from '../observation';
 import type { Context, Node } from '../situation';
 import { lasted, LONGEST_GAP_WHILE_DOWN, MINUTE } from '../time';
 

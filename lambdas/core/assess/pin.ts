@@ -1,5 +1,5 @@
-import type { ClusterRecord } from '../memory';
-import type { HexId } from '../model';
+import type { ClusterRecord } from '../stored';
+import type { HexId } from '../observation';
 import type { Node } from '../situation';
 import { MINUTE } from '../time';
 import { hostsOf, isAt } from './mapping';

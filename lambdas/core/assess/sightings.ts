@@ -1,4 +1,4 @@
-import type { Answer, Probe } from '../model';
+import type { Answer, Probe } from '../observation';
 import type { Node, Route } from '../situation';
 
 /** One probe of one address, by one node. */

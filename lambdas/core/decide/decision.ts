@@ -1,7 +1,7 @@
-import type { Change } from '../change';
-import { launchHookName, type Config } from '../config';
-import type { Hook, NodeAddress } from '../model';
-import type { ReasonCode } from '../reasons';
+import type { Change } from '../command';
+import { launchHookName, type Config } from '../../config';
+import type { Hook, NodeAddress } from '../observation';
+import type { ReasonCode } from '../explain';
 import type { Node, Situation } from '../situation';
 import { lasted, MINUTE, SECOND } from '../time';
 

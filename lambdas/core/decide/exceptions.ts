@@ -1,4 +1,4 @@
-import type { ClusterReport, Group } from '../model';
+import type { ClusterReport, Group } from '../observation';
 import { majority } from '../quorum';
 import { votersOf, type EtcdMember, type Node, type Situation } from '../situation';
 import { complete, type Proposals } from './decision';

@@ -1,5 +1,5 @@
-import type { Change } from '../change';
-import type { Handover } from '../memory';
+import type { Change } from '../command';
+import type { Handover } from '../stored';
 import {
   clusterOf,
   describeMember,

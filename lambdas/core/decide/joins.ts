@@ -1,4 +1,4 @@
-import { launchHookName } from '../config';
+import { launchHookName } from '../../config';
 import { describeMember, isStaying, newestFirst, votersOf, type Node, type Situation } from '../situation';
 import { lasted, MINUTE } from '../time';
 import { growthProblem, newcomerVersionProblem } from './compatibility';

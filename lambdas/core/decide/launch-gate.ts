@@ -1,4 +1,4 @@
-import { launchHookName } from '../config';
+import { launchHookName } from '../../config';
 import { isFullVoter, isServing, isStaying, type Node, type Situation } from '../situation';
 import { newcomerObjection } from './compatibility';
 import { complete, wait, type Decision, type Proposals } from './decision';

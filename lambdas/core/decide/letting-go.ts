@@ -1,5 +1,5 @@
 import { isAt, isIpv4 } from '../assess/mapping';
-import type { Change } from '../change';
+import type { Change } from '../command';
 import {
   describeMember,
   isHealthy,

@@ -1,4 +1,4 @@
-import type { Pending } from '../memory';
+import type { Pending } from '../stored';
 import { isCertain, type Situation } from '../situation';
 import { note, type Decision } from './decision';
 

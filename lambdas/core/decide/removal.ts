@@ -1,4 +1,4 @@
-import { retiresToo, type Change } from '../change';
+import { retiresToo, type Change } from '../command';
 import { quorumAfterRemoval } from '../quorum';
 import {
   describeMember,

@@ -1,5 +1,5 @@
 import { groupRemarks } from '../../../cli/check/groups';
-import { parseConfig } from '../../../lambdas/core/config';
+import { parseConfig } from '../../../lambdas/config';
 import { useAccount } from '../../support/account';
 import { useFiles } from '../support/files';
 import { statusOf } from '../support/reports';

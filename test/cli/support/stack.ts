@@ -4,7 +4,7 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { ACCOUNT, REGION } from '../../../lab/aws/account';
 import { policySchema } from '../../../lab/aws/iam';
 import { dynamoStore } from '../../../lambdas/aws/store';
-import { parseConfig } from '../../../lambdas/core/config';
+import { parseConfig } from '../../../lambdas/config';
 import { statusOf } from './reports';
 
 const NAMES = {

@@ -1,7 +1,7 @@
 import { STATE_KEY } from '../../../lambdas/aws/state';
 import { dynamoStore } from '../../../lambdas/aws/store';
 import { getItem, updateItem } from '../../../lambdas/aws/table';
-import { emptyMemory, FORMAT_VERSION } from '../../../lambdas/core/memory';
+import { emptyMemory, FORMAT_VERSION } from '../../../lambdas/core/stored';
 import { LeaseLost } from '../../../lambdas/core/ports';
 import { interceptWrites, useDynalite } from '../../support/table';
 

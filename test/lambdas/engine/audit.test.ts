@@ -1,4 +1,4 @@
-import type { NodeAnswer } from '../../../lambdas/core/model';
+import type { NodeAnswer } from '../../../lambdas/core/observation';
 import { audit, heldMembers, plan, status } from '../../../lambdas/engine/audit';
 import { keep, MINUTE, story, type Given, type Story } from '../core/cases/story';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createSecureServer } from 'node:http2';
 import { startAws } from '../../../lab/aws';
 import { createAuthority } from '../../../lab/nodes/pki';
-import { parseConfig } from '../../../lambdas/core/config';
+import { parseConfig } from '../../../lambdas/config';
 import { directAdmin } from '../../../lambdas/etcd/direct';
 import { directSettings, putSecret, secretArn } from './support/direct';
 import { statusFrame } from './support/replies';

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { parseConfig } from '../../../lambdas/core/config';
+import { parseConfig } from '../../../lambdas/config';
 import { Frame, openFrame } from '../../../lambdas/etcd/frame';
 import { readOutcome } from '../../../lambdas/etcd/outcome';
 import { readReport } from '../../../lambdas/etcd/output';

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { AwsError, startAws } from '../../../lab/aws';
 import { retry } from '../../../lab/nodes/wait';
 import { systemClock as clock } from '../../../lambdas/aws/clock';
-import { parseConfig } from '../../../lambdas/core/config';
+import { parseConfig } from '../../../lambdas/config';
 import { ssmAdmin } from '../../../lambdas/etcd/ssm';
 import { documentContent } from '../../../lib/document';
 import { inFolder, order, scratch, write } from './support/script';
@@ -104,7 +104,7 @@ describe('observe', () => {
   });
 
   test('a node that is about to go off holds up nobody, and is waited for only if it was merely slow', async () => {
-    const asked = [{ ...a, vanishing: true }, b, c];
+    const asked = [{ ...a, shuttingDown: true }, b, c];
     const heard = async () => (await admin.observe(asked, [])).map((report) => report.answered);
     aws.ssm.waitsForFirst = true;
     aws.ssm.interfere(({ instanceId }) =>

@@ -1,4 +1,4 @@
-import { parseConfig } from '../../../lambdas/core/config';
+import { parseConfig } from '../../../lambdas/config';
 import * as engine from '../../../lambdas/engine/audit';
 import { reconcile } from '../../../lambdas/engine/reconcile';
 import { auditHandler } from '../../../lambdas/handlers/audit';

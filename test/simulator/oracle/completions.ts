@@ -1,5 +1,5 @@
 import type { Happening } from '../../../lab/aws/auto-scaling';
-import type { Hook } from '../../../lambdas/core/model';
+import type { Hook } from '../../../lambdas/core/observation';
 import { HOUR } from '../../../lambdas/core/time';
 import type { EtcdModel, ModelMember } from '../etcd';
 import { isGone, type Host } from '../host';

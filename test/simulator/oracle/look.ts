@@ -1,5 +1,5 @@
-import type { Config } from '../../../lambdas/core/config';
-import type { NodeReport } from '../../../lambdas/core/model';
+import type { Config } from '../../../lambdas/config';
+import type { NodeReport } from '../../../lambdas/core/observation';
 
 /** What a run had to go by when it decided. */
 export interface Look {

@@ -1,11 +1,11 @@
-import type { Order } from '../../../lambdas/core/change';
+import type { Command } from '../../../lambdas/core/command';
 import type { Host } from '../host';
 import type { World } from '../world';
 import type { Look } from './look';
 import type { Breaches, Truth } from './truth';
 
 interface Flight {
-  order: Order;
+  order: Command;
   /** When its copies arrive. */
   arrivals: number[];
   state: 'sent' | 'running' | 'over';
@@ -26,11 +26,11 @@ export class Orders {
     if (!this.looks.has(expiresAt)) this.looks.set(expiresAt, look);
   }
 
-  lookBehind({ expiresAt }: Order): Look {
+  lookBehind({ expiresAt }: Command): Look {
     return this.looks.get(expiresAt)!;
   }
 
-  sent(order: Order, sender: Look): void {
+  sent(order: Command, sender: Look): void {
     const { oracle, clock } = this.world;
     if (sender.config.mode === 'observe') oracle.violated('Observe mode', `${order.change.verb} was sent`);
     if (this.flights.has(order.expiresAt)) return;
@@ -42,11 +42,11 @@ export class Orders {
     this.flights.set(order.expiresAt, { order, arrivals: [], state: 'sent' });
   }
 
-  inFlight(order: Order, arrival: number): void {
+  inFlight(order: Command, arrival: number): void {
     this.flights.get(order.expiresAt)!.arrivals.push(arrival);
   }
 
-  started(host: Host, order: Order): void {
+  started(host: Host, order: Command): void {
     this.flights.get(order.expiresAt)!.state = 'running';
     const { oracle } = this.world;
     const { history } = this.truth;
@@ -60,11 +60,11 @@ export class Orders {
       oracle.violated('Only ours', `${verb} ran on ${id}, which is not leaving`);
   }
 
-  ended(order: Order): void {
+  ended(order: Command): void {
     this.flights.get(order.expiresAt)!.state = 'over';
   }
 
-  wiping(host: Host, order: Order): void {
+  wiping(host: Host, order: Command): void {
     if (this.truth.membersOn(host, this.lookBehind(order).since).length === 0) return;
     this.world.oracle.violated(
       'Quorum',
@@ -72,7 +72,7 @@ export class Orders {
     );
   }
 
-  private *sendingBreaches(order: Order): Breaches {
+  private *sendingBreaches(order: Command): Breaches {
     const { change } = order;
     for (const other of this.flights.values()) {
       if (this.couldStillAct(other))
@@ -99,7 +99,7 @@ export class Orders {
   }
 
   /** By the clock of the node that is to run it. */
-  private isInTime({ change, expiresAt }: Order, at: number): boolean {
+  private isInTime({ change, expiresAt }: Command, at: number): boolean {
     return at + this.world.hosts.get(change.on.instanceId).clockSkew <= expiresAt;
   }
 

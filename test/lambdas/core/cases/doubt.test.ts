@@ -1,4 +1,4 @@
-import type { Answer, NodeAnswer, Observation } from '../../../../lambdas/core/model';
+import type { Answer, NodeAnswer, Observation } from '../../../../lambdas/core/observation';
 import { status } from '../../../../lambdas/engine/audit';
 import { keep, MINUTE, story, type Story } from './story';
 

@@ -1,6 +1,6 @@
 import { assess } from '../../../../lambdas/core/assess';
 import { decide } from '../../../../lambdas/core/decide';
-import type { NodeAnswer, Observation } from '../../../../lambdas/core/model';
+import type { NodeAnswer, Observation } from '../../../../lambdas/core/observation';
 import type { Ports } from '../../../../lambdas/core/ports';
 import { lookAtFleet, lookAtNodes } from '../../../../lambdas/engine/look';
 import type { Condition } from '../../../simulator/etcd';

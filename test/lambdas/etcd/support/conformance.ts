@@ -5,7 +5,7 @@ import { startAws } from '../../../../lab/aws';
 import { createAuthority } from '../../../../lab/nodes/pki';
 import { retry } from '../../../../lab/nodes/wait';
 import { systemClock as clock } from '../../../../lambdas/aws/clock';
-import { parseConfig } from '../../../../lambdas/core/config';
+import { parseConfig } from '../../../../lambdas/config';
 import { directAdmin } from '../../../../lambdas/etcd/direct';
 import { ssmAdmin } from '../../../../lambdas/etcd/ssm';
 import { documentContent } from '../../../../lib/document';

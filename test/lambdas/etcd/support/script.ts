@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { program } from '../../../../lab/programs';
 import { onPath } from '../../../../lab/programs/sources';
-import { parseConfig } from '../../../../lambdas/core/config';
+import { parseConfig } from '../../../../lambdas/config';
 import { openFrame } from '../../../../lambdas/etcd/frame';
 import { readOutcome } from '../../../../lambdas/etcd/outcome';
 import { readReport } from '../../../../lambdas/etcd/output';

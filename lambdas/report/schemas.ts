@@ -1,4 +1,4 @@
-import type { HexId } from './model';
+import type { HexId } from '../core/observation';
 
 /** What the audit Lambda tells an operator who asks. */
 

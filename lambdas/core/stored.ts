@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { changeSchema } from './change';
+import { changeSchema } from './command';
 import { journalEntrySchema, type JournalEntry } from './journal';
 
 /** What the reconciler knows that no single look can tell it. Stored as one record, under the lease. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { ConfigError, configSchema, parseConfig } from '../../../lambdas/core/config';
-import { PRESETS } from '../../../lambdas/core/presets';
+import { ConfigError, configSchema, parseConfig } from '../../../lambdas/config';
+import { PRESETS } from '../../../lambdas/config/presets';
 
 const parse = (keys) => parseConfig({ groups: ['a'], ...keys });
 const network = { vpcId: 'vpc-1', subnetIds: ['subnet-1'] };

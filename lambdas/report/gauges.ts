@@ -1,7 +1,7 @@
-import type { MetricName } from './metrics';
-import { failureTolerance } from './quorum';
-import { isHealthy, votersOf, type Cluster, type Situation } from './situation';
-import { SECOND } from './time';
+import type { MetricName } from '../core/metrics';
+import { failureTolerance } from '../core/quorum';
+import { isHealthy, votersOf, type Cluster, type Situation } from '../core/situation';
+import { SECOND } from '../core/time';
 
 export const healthyVoters = (cluster: Cluster): number => votersOf(cluster).filter(isHealthy).length;
 

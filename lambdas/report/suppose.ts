@@ -1,7 +1,7 @@
-import type { Change } from './change';
-import { copyOf } from './memory';
-import type { Answer, Group, NodeAnswer, Observation } from './model';
-import { isHealthy, type Situation } from './situation';
+import type { Change } from '../core/command';
+import { copyOf } from '../core/stored';
+import type { Answer, Group, NodeAnswer, Observation } from '../core/observation';
+import { isHealthy, type Situation } from '../core/situation';
 
 /** Edits to an observation that make it what it would be, for `plan`. */
 

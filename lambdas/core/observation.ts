@@ -152,7 +152,7 @@ export interface NodeAddress {
   instanceId: string;
   address: string;
   /** It may go off in the middle of a look, so it is not worth waiting for. */
-  vanishing?: true;
+  shuttingDown?: true;
 }
 
 /** One look at the world. */

@@ -1,10 +1,10 @@
-import { assess } from './assess';
-import { retiresToo } from './change';
-import { decide } from './decide';
-import { copyOf } from './memory';
-import { recordIntent, recordOutcome } from './record';
-import type { PlanStep } from './report';
-import type { Situation } from './situation';
+import { assess } from '../core/assess';
+import { retiresToo } from '../core/command';
+import { decide } from '../core/decide';
+import { copyOf } from '../core/stored';
+import { recordIntent, recordOutcome } from '../core/record';
+import type { PlanStep } from './schemas';
+import type { Situation } from '../core/situation';
 import { supposeChange, supposeJoin, supposeLaunch, supposePeersReached } from './suppose';
 
 /** More than any one departure takes, with several etcd clusters on the node. */

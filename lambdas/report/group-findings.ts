@@ -1,7 +1,7 @@
-import { launchHookName, type Config } from './config';
-import { HEARTBEAT_SECONDS, HOLD_CAP_SECONDS } from './metrics';
-import type { Group, HookDefinition } from './model';
-import type { Finding } from './report';
+import { launchHookName, type Config } from '../config';
+import { HEARTBEAT_SECONDS, HOLD_CAP_SECONDS } from '../core/metrics';
+import type { Group, HookDefinition } from '../core/observation';
+import type { Finding } from './schemas';
 
 /** What is wrong with the groups and our hooks on them, as far as Auto Scaling alone can tell. */
 export function groupFindings(

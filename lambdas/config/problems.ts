@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { configShape, shapeUnder, type Shape } from './config-schema';
+import { configShape, shapeUnder, type Shape } from './schema';
 
 export type KeyPath = readonly PropertyKey[];
 

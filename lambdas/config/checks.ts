@@ -1,5 +1,5 @@
-import type { Config, ConfigInput } from './config';
-import { keyName, quoted, type KeyPath, type Problem } from './config-problems';
+import type { Config, ConfigInput } from '.';
+import { keyName, quoted, type KeyPath, type Problem } from './problems';
 
 /** What only a shell on the node can do. */
 const NEEDS_NODE = [

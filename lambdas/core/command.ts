@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Config } from './config';
+import type { Config } from '../config';
 
 const node = z.object({ instanceId: z.string(), address: z.string() });
 
@@ -33,8 +33,14 @@ export const changeSchema = z.discriminatedUnion('verb', [
     }),
   }),
   z.object({
-    /** `retire` keeps a removed etcd from starting again. `start-api` and `uncordon` undo step 3. */
-    verb: z.enum(['drain', 'uncordon', 'stop-api', 'start-api', 'retire', 'join', 'reset', 'backup']),
+    /** Stops the instance's etcd, and keeps it from starting or joining again. */
+    verb: z.literal('retire'),
+    on: node,
+    /** Only if etcd has never been set up there. Otherwise it fails, and stops nothing. */
+    ifBlank: z.boolean().optional(),
+  }),
+  z.object({
+    verb: z.enum(['drain', 'uncordon', 'stop-api', 'start-api', 'join', 'reset', 'backup']),
     on: node,
   }),
 ]);
@@ -49,7 +55,7 @@ export const retiresToo = (change: Change): boolean =>
  * A change and the moment after which it must not start. No two orders share an `expiresAt`, so it also
  * names the order: a node runs each at most once, and answers a second copy with the first one's result.
  */
-export interface Order {
+export interface Command {
   change: Change;
   expiresAt: number;
 }

@@ -1,4 +1,4 @@
-import type { Finding } from './report';
+import type { Finding } from './schemas';
 import {
   describeForeignId,
   describeMember,
@@ -8,9 +8,9 @@ import {
   type Cluster,
   type Node,
   type Situation,
-} from './situation';
-import { duration, HOUR, lasted, MINUTE } from './time';
-import { healthyVoters, toleranceOf } from './vitals';
+} from '../core/situation';
+import { duration, HOUR, lasted, MINUTE } from '../core/time';
+import { healthyVoters, toleranceOf } from './gauges';
 
 /** How long a new instance has to boot and join before anything about it is a finding. */
 const BOOT_GRACE = 15 * MINUTE;

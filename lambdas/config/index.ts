@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { conflicts } from './config-checks';
-import { ConfigError, explain } from './config-problems';
-import { configSchema } from './config-schema';
+import { conflicts } from './checks';
+import { ConfigError, explain } from './problems';
+import { configSchema } from './schema';
 import { kubectlSchema, type Layout } from './layout';
 import { PRESETS } from './presets';
 

@@ -1,8 +1,8 @@
 import { clusterFindings } from './cluster-findings';
-import type { Finding, MemberReport, StatusReport } from './report';
-import { isHealthy, votersOf, type Cluster, type EtcdMember, type Situation } from './situation';
-import { lowestVersion, minorOf } from './versions';
-import { healthyVoters, toleranceOf } from './vitals';
+import type { Finding, MemberReport, StatusReport } from './schemas';
+import { isHealthy, votersOf, type Cluster, type EtcdMember, type Situation } from '../core/situation';
+import { lowestVersion, minorOf } from '../core/versions';
+import { healthyVoters, toleranceOf } from './gauges';
 
 export function statusOf(situation: Situation, groupFindings: Finding[]): StatusReport {
   const { now, paused, wanted, clusters, nodes, memory } = situation;
