@@ -36,7 +36,10 @@ export function awsFleet(selection: GroupSelection): Fleet {
 
     async cancelRefresh(AutoScalingGroupName) {
       try {
-        await autoScaling.send(new CancelInstanceRefreshCommand({ AutoScalingGroupName }));
+        // By default it would stay `Cancelling` for as long as we hold one of its instances.
+        await autoScaling.send(
+          new CancelInstanceRefreshCommand({ AutoScalingGroupName, WaitForTransitioningInstances: false }),
+        );
         return true;
       } catch (error) {
         if (nameOf(error) === 'ActiveInstanceRefreshNotFoundFault') return false;

@@ -161,6 +161,22 @@ test('cancelling tells whether a refresh was under way', async () => {
   expect(group.refreshes[0].status).toMatch(/^Cancel/);
 });
 
+test('a cancelled refresh ends at once, though a hook holds one of its instances', async () => {
+  const { autoScaling } = account.aws;
+  const group = await account.group({ name: 'cp', desired: 2 });
+  autoScaling.putHook('cp', {
+    name: 'hold',
+    transition: 'terminate',
+    heartbeatSeconds: 3600,
+    defaultResult: 'ABANDON',
+  });
+  autoScaling.startRefresh('cp', {});
+  const held = () => group.instances.some(({ state }) => state === 'Terminating:Wait');
+  await account.until(held);
+  await fleet().cancelRefresh('cp');
+  expect([group.refreshes[0].status, held()]).toEqual(['Cancelled', true]);
+});
+
 describe('with replies that the stand-in never gives', () => {
   const server = useHttpServer();
   beforeEach(() => (process.env.AWS_ENDPOINT_URL = server.url));
