@@ -97,8 +97,8 @@ export function grantAuditing(role: Role): void {
   allow(role, ['autoscaling:DescribeLifecycleHooks'], ['*']);
 }
 
-/** What only the reconciler may do: hold and end hooks, cancel a refresh, and tell the operator. */
-export function grantActing(role: Role, { config, topicArn }: Reach): void {
+/** What only the reconciler may do: hold and end hooks, cancel a refresh, find the journal's end, and notify. */
+export function grantActing(role: Role, { config, table, topicArn }: Reach): void {
   allow(
     role,
     [
@@ -111,6 +111,9 @@ export function grantActing(role: Role, { config, topicArn }: Reach): void {
     ),
     config.groupTags && tagged('autoscaling:ResourceTag', config.groupTags),
   );
+  allow(role, ['dynamodb:Query'], [table.tableArn], {
+    'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': ['journal'] },
+  });
   allow(role, ['sns:Publish'], [topicArn]);
   if (config.alarmTopicArn) {
     allowKey(role, ['kms:Decrypt', 'kms:GenerateDataKey'], 'sns', 'aws:sns:topicArn', [topicArn]);

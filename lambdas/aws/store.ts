@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { LeaseLost, type Lease, type Store, type Stored } from '../core/ports';
-import { appendToJournal } from './journal';
+import { appendToJournal, numberedPastJournal } from './journal';
 import { controlIn, STATE_KEY, storedIn } from './state';
 import { getItem, numberIn, RECORD_FORMAT, updateItem, type Table, type Update } from './table';
 
@@ -16,15 +16,17 @@ export function dynamoStore(table: Table): Store {
       // Reading first gives the write a revision to be fenced by, and keeps it off a newer format.
       for (let attempt = 0; attempt < ACQUIRE_ATTEMPTS; attempt++) {
         const seen = await getItem(table, STATE_KEY);
-        const { revision } = storedIn(seen);
+        const { revision, memory: found } = storedIn(seen);
         if (numberIn(seen, 'leaseUntil') > now && seen.leaseOwner?.S !== owner) return undefined;
+        // Before the write, so that a failed read leaves no lease behind.
+        const memory = await numberedPastJournal(table, found);
         const leaseId = randomUUID();
         const taken = await advance(table, revision, {
           update: '#leaseOwner = :owner, #leaseId = :leaseId, #leaseUntil = :until',
           condition: `${NO_LEASE_RUNS} OR #leaseOwner = :owner`,
           values: { owner, leaseId, now, until: Math.ceil(until) },
         });
-        if (taken) return heldLease(table, leaseId, storedIn(taken));
+        if (taken) return heldLease(table, leaseId, { ...storedIn(taken), memory });
       }
       throw new Error(`The state changed under each of ${ACQUIRE_ATTEMPTS} attempts to take the lease`);
     },

@@ -13,6 +13,15 @@ export const journalEntrySchema = z.object({
   instanceId: z.string().optional(),
   /** The operator's request that this entry settles. */
   request: z.object({ id: z.string(), granted: z.boolean() }).optional(),
+  /** What the safety gate went by: the exceptions that it used, and each cluster's count of voters. */
+  gate: z
+    .object({
+      exceptions: z.array(z.string()),
+      quorum: z.array(
+        z.object({ cluster: z.string(), voters: z.number(), healthy: z.number(), majority: z.number() }),
+      ),
+    })
+    .optional(),
 });
 
 export type JournalEntry = z.infer<typeof journalEntrySchema>;

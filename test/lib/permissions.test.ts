@@ -32,8 +32,7 @@ test('the Lambdas are allowed exactly the calls that their code makes', () => {
   const imported = sources
     .flatMap((source) => source.match(/import \{[^}]*\} from '@aws-sdk\/client-/g) ?? [])
     .flatMap((line) => line.match(/\w+(?=Command\b)/g) ?? []);
-  // Only the command line reads the journal.
-  const called = new Set(imported.filter((call) => call !== 'Query'));
+  const called = new Set(imported);
 
   const forLambdaItself = /^(logs|kms):|NetworkInterface|PrivateIpAddresses|DescribeSubnets/;
   const granted = [named, direct]
@@ -48,7 +47,11 @@ test('the audit can neither end nor extend a hook, cancel a refresh or publish',
     const onlyReconciler = allowed(statementsOf(template, 'Reconcile')).filter(
       (action) => !audit.includes(action),
     );
-    expect(onlyReconciler.filter((action) => !action.startsWith('kms:'))).toEqual([...ACTING, 'sns:Publish']);
+    expect(onlyReconciler.filter((action) => !action.startsWith('kms:'))).toEqual([
+      ...ACTING,
+      'dynamodb:Query',
+      'sns:Publish',
+    ]);
   }
 });
 
@@ -95,6 +98,9 @@ test('the table, the topic, the secret and their keys are the only ones in reach
   const secret = [DIRECT.direct.secretArn, `${DIRECT.direct.secretArn}-??????`];
   const statements = statementsOf(direct, 'Reconcile');
   expect(scopesOf(statements, 'dynamodb:UpdateItem')).toEqual([['<Table>', undefined]]);
+  expect(scopesOf(statements, 'dynamodb:Query')).toEqual([
+    ['<Table>', { 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': ['journal'] } }],
+  ]);
   expect(scopesOf(statements, 'sns:Publish')).toEqual([['<Topic>', undefined]]);
   expect(scopesOf(statements, 'secretsmanager:GetSecretValue')).toEqual([[secret, undefined]]);
   expect(scopesOf(statements, 'kms:Decrypt')).toEqual([

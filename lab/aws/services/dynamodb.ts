@@ -26,6 +26,17 @@ const STRING_KEYS: TableKeys = {
 };
 
 const partitionSchema = z.object({ pk: z.object({ S: z.string() }) });
+const querySchema = z.object({
+  KeyConditionExpression: z.string(),
+  ExpressionAttributeValues: z.record(z.string(), z.object({ S: z.string().optional() })),
+});
+
+function partitionOf(params: Params): string | undefined {
+  const query = querySchema.safeParse(params).data;
+  if (!query) return partitionSchema.safeParse(params.Key ?? params.Item).data?.pk.S;
+  const placeholder = /\bpk\s*=\s*(:\w+)/.exec(query.KeyConditionExpression)?.[1];
+  return query.ExpressionAttributeValues[placeholder ?? '']?.S;
+}
 
 /** dynalite, behind the lab's endpoint so that IAM and faults apply to it. */
 export async function startDynamoDb() {
@@ -70,7 +81,7 @@ export async function startDynamoDb() {
       {
         arn: arn('dynamodb', `table/${String(params.TableName)}`),
         context: {
-          'dynamodb:LeadingKeys': partitionSchema.safeParse(params.Key ?? params.Item).data?.pk.S ?? [],
+          'dynamodb:LeadingKeys': partitionOf(params) ?? [],
         },
       },
     ],
