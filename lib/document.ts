@@ -17,6 +17,7 @@ const SCRIPT_FILES = [
   'api-process.sh',
   'controllers.sh',
   'services.sh',
+  'fence.sh',
   'kubernetes.sh',
   'main.sh',
 ];
@@ -52,8 +53,9 @@ export function documentContent(config: Config): object {
               .filter((name) => name !== 'executionTimeout')
               .map((name) => `${name.replace(/[A-Z]/g, '_$&').toUpperCase()}='{{ ${name} }}'`),
             ...settings(config),
-            ...SCRIPT_FILES.flatMap(scriptLines),
-          ].flatMap((text) => text.split('\n')),
+            // A line break inside a string takes a byte less than a string for each line.
+            ...SCRIPT_FILES.map((file) => scriptLines(file).join('\n')),
+          ],
         },
       },
     ],
@@ -86,6 +88,7 @@ function settings(config: Config): string[] {
         ?.map(({ manifest, program, lease }) => `${manifest}/${program}/${lease}`)
         .join(' '),
       SHUTDOWN_FLAGS: Object.keys(RECOMMENDED_SHUTDOWN_FLAGS).join(' '),
+      SERVICES: etcdService.manifests.length + etcdService.units.length,
       API_ENDPOINT: config.apiEndpoint,
       DRAIN_SECONDS: config.drainSeconds,
       COMMAND_SECONDS: config.commandSeconds,
@@ -118,9 +121,10 @@ function settings(config: Config): string[] {
         return [verb, assign({ RUN_SECONDS: runSeconds(verb, config), ...command })];
       }),
     ),
-    define('retire_services', [
-      ...etcdService.manifests.map((manifest) => `retire_manifest ${quote(manifest)}`),
-      ...etcdService.units.map((unit) => `retire_unit ${quote(unit)}`),
+    // `each_service retire` calls retire_manifest and retire_unit.
+    define('each_service', [
+      ...etcdService.manifests.map((manifest) => `"$1"_manifest ${quote(manifest)}`),
+      ...etcdService.units.map((unit) => `"$1"_unit ${quote(unit)}`),
     ]),
     define(
       'installed_version',

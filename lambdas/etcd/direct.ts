@@ -6,6 +6,7 @@ import type { Clock, EtcdAdmin } from '../core/ports';
 import { expiryOf } from './certificate';
 import { changeMember, probeMember, type Cluster } from './direct-calls';
 import { credentialsFrom, type Credentials } from './direct-secret';
+import { NOT_SENT_HERE } from './outcome';
 
 /** Reaches etcd from the Lambda itself. It has no shell on the nodes, so it can change nothing but etcd. */
 export function directAdmin({ config, clock }: { config: Config; clock: Clock }): EtcdAdmin {
@@ -76,9 +77,10 @@ export function directAdmin({ config, clock }: { config: Config; clock: Clock })
         (error) => nodes.map(({ instanceId }) => ({ answered: false, instanceId, detail: messageOf(error) })),
       ),
 
-    async apply(order) {
+    async apply(order, how) {
       let credentials: Credentials;
       const key = JSON.stringify([order.expiresAt, Object.entries(order.change).sort()]);
+      if (how === 'ask-only') return outcomes.get(key)?.outcome ?? NOT_SENT_HERE;
       try {
         if (!outcomes.has(key)) credentials = await loadCredentials();
       } catch (error) {

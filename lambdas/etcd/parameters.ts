@@ -43,6 +43,7 @@ export const PARAMETERS = {
     'What this node does once etcd has confirmed the removal of its member.',
     optional('retire'),
   ),
+  onlyIf: parameter('Retire only a node where etcd was never set up.', optional('blank')),
   subject: parameter('The instance whose Node to delete.', optional(INSTANCE)),
   subjectAddress: parameter('The address of that instance.', optional(ADDRESS)),
   formerAddress: parameter('The address that it had, if it is gone.', optional(ADDRESS)),
@@ -87,6 +88,7 @@ export function orderParameters({ change, expiresAt }: Command, config: Config):
     executionTimeout: String(seconds + 5),
     ...('member' in change && { cluster: change.cluster, member: change.member, through: change.through }),
     ...(retires && { afterwards: 'retire' }),
+    ...(change.verb === 'retire' && change.ifBlank && { onlyIf: 'blank' }),
     ...('subject' in change && {
       subject: change.subject.instanceId,
       subjectAddress: change.subject.address,

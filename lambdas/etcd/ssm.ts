@@ -2,7 +2,7 @@ import type { Outcome } from '../core/command';
 import type { Config } from '../config';
 import type { Clock, EtcdAdmin } from '../core/ports';
 import { openFrame } from './frame';
-import { readOutcome } from './outcome';
+import { NOT_SENT_HERE, readOutcome } from './outcome';
 import { invalidParameter, orderParameters } from './parameters';
 import { Poller } from './poller';
 import { RunCommand } from './run-command';
@@ -11,6 +11,8 @@ import { ssmObserver } from './ssm-observe';
 const APPLY_WAIT_MILLISECONDS = 8000;
 /** A control plane takes 6 to 15 s to stop. Giving up sooner would cost an observation before the next question. */
 const STOP_WAIT_MILLISECONDS = 20_000;
+/** Several commands can be in flight. The one that was asked about longest ago is forgotten first. */
+const REMEMBERED_COMMANDS = 16;
 
 export interface SsmAdminOptions {
   documentName: string;
@@ -24,29 +26,32 @@ export function ssmAdmin({ documentName, config, clock }: SsmAdminOptions): Etcd
   return { observe: ssmObserver(commands, config, clock), apply: ssmApplier(commands, config, clock) };
 }
 
-/** Sending an order again is always safe, since the node runs it once. Remembering the command only saves calls. */
+/** A node runs a command once, however often it is sent. Remembering it saves calls, and serves `ask-only`. */
 function ssmApplier(commands: RunCommand, config: Config, clock: Clock): EtcdAdmin['apply'] {
   const poller = new Poller(clock);
-  let current: { key: string; commandId: string } | undefined;
+  const commandIds = new Map<string, string>();
 
-  return async (order): Promise<Outcome> => {
+  return async (order, how): Promise<Outcome> => {
     const until =
       clock.now() + (order.change.verb === 'stop-api' ? STOP_WAIT_MILLISECONDS : APPLY_WAIT_MILLISECONDS);
     const { instanceId } = order.change.on;
     const parameters = orderParameters(order, config);
-    const invalid = invalidParameter(parameters);
-    if (invalid) return { status: 'failed', detail: invalid };
-
     const key = JSON.stringify(parameters);
-    if (current?.key !== key) {
+    let commandId = commandIds.get(key);
+    if (commandId === undefined) {
+      if (how === 'ask-only') return NOT_SENT_HERE;
+      const invalid = invalidParameter(parameters);
+      if (invalid) return { status: 'failed', detail: invalid };
       const sent = await commands.send([instanceId], parameters);
       if (sent.commandId === undefined) {
         return { status: sent.refused ? 'undelivered' : 'unknown', detail: sent.detail };
       }
-      current = { key, commandId: sent.commandId };
+      commandId = sent.commandId;
     }
+    commandIds.delete(key);
+    commandIds.set(key, commandId);
+    for (const old of [...commandIds.keys()].slice(0, -REMEMBERED_COMMANDS)) commandIds.delete(old);
 
-    const { commandId } = current;
     const invocation = await poller.poll(
       () => commands.invocation(commandId, instanceId),
       () => until,
@@ -59,7 +64,7 @@ function ssmApplier(commands: RunCommand, config: Config, clock: Clock): EtcdAdm
         ? openFrame(invocation.output, instanceId, parameters)
         : invocation.detail;
     const outcome = typeof frame === 'string' ? undefined : readOutcome(frame, order.change);
-    if (!outcome || outcome.status === 'undelivered') current = undefined;
+    if (!outcome || outcome.status === 'undelivered') commandIds.delete(key);
     return outcome ?? { status: 'unknown', detail: typeof frame === 'string' ? frame : 'still running' };
   };
 }

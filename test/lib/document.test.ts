@@ -83,7 +83,7 @@ test('the document knows every verb of a change', () => {
 describe.each(Object.entries(documentContent(configOf()).parameters))(
   'the parameter %s',
   (name, { allowedPattern }) => {
-    const valid = ['retire', 'i-0000000a=10.0.0.1', '30', '10.0.0.1', 'i-0000000a'].find((value) =>
+    const valid = ['retire', 'blank', 'i-0000000a=10.0.0.1', '30', '10.0.0.1', 'i-0000000a'].find((value) =>
       accepts(name, value),
     );
 

@@ -187,6 +187,7 @@ export class Machine implements Host, Chassis {
         member.pod.create();
         return;
       }
+      member.pod.requireAvailable();
       const joining = new Join(member, () => this.blueprint.sponsors(member.cluster), { seconds, signal });
       await joining.addLearner();
       if (!learnerOnly) await joining.startAndPromote();

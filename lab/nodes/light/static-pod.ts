@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, extname } from 'node:path';
 import { stringify } from 'yaml';
 import { terminate, type Daemon, type Exit } from '../processes';
@@ -37,6 +37,11 @@ export class StaticPod {
     return this.daemon !== undefined;
   }
 
+  /** kubeadm's preflight check, which anything at the manifest's path fails. */
+  requireAvailable(): void {
+    if (existsSync(this.manifest)) throw new Error(`preflight: ${basename(this.manifest)} already exists`);
+  }
+
   /** Writes the manifest, as kubeadm would. */
   create(): void {
     const name = basename(this.manifest, extname(this.manifest));
@@ -60,12 +65,12 @@ export class StaticPod {
   }
 
   async remove(): Promise<void> {
-    rmSync(this.manifest, { force: true });
+    rmSync(this.manifest, { force: true, recursive: true });
     await this.halt(0);
   }
 
   private sync(): void {
-    if (existsSync(this.manifest)) {
+    if (statSync(this.manifest, { throwIfNoEntry: false })?.isFile()) {
       if (!this.daemon && Date.now() >= this.notBefore) this.start();
       return;
     }

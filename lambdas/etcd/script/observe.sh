@@ -151,7 +151,7 @@ print_certificates() (
 
 # An etcd that is too old to join exits at once, so its version can only be read from what is installed.
 manifest_version() {
-  if [ ! -r "$1" ]; then return; fi
+  if [ ! -f "$1" ] || [ ! -r "$1" ]; then return; fi
   while read -r line || [ -n "$line" ]; do
     case $line in
       '#'*) ;;

@@ -84,11 +84,15 @@ act() {
     move-leader | remove-member) change_etcd ;;
     stop-api) stop_api ;;
     start-api) start_api ;;
-    retire) retire ;;
+    retire) if [ "$ONLY_IF" = blank ]; then fence; else retire; fi ;;
     drain) drain ;;
     uncordon) uncordon ;;
     delete-node) delete_node ;;
-    join | reset | backup) run_command ;;
+    join | reset)
+      pass_fence
+      run_command
+      ;;
+    backup) run_command ;;
   esac
 }
 

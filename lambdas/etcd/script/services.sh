@@ -117,13 +117,13 @@ start_static_pods() {
 # Every step is tried even if one fails: each of them alone may be what keeps the member down.
 retire() {
   problems=''
-  retire_services
+  each_service retire
   if [ -n "$problems" ]; then finish failed "${problems#; }"; fi
   finish 'done' 'etcd will not start again'
 }
 
 retire_manifest() {
-  park "$1" "$STATE/parked" || problems="$problems; $PROBLEM"
+  is_fence "$1" || park "$1" "$STATE/parked" || problems="$problems; $PROBLEM"
 }
 
 retire_unit() {

@@ -49,6 +49,15 @@ test.each([
   expect(server.calls).toHaveLength(1);
 });
 
+test('ask-only makes no call, and gives the result of one that was made', async () => {
+  server = await grpcServer((stream) => grpcReply(stream, 0));
+  const admin = adminFor(server.clusters);
+  const sent = order(remove);
+  expect([(await admin.apply(sent, 'ask-only')).status, server.calls]).toEqual(['unknown', []]);
+  await admin.apply(sent);
+  expect([(await admin.apply(sent, 'ask-only')).status, server.calls.length]).toEqual(['done', 1]);
+});
+
 test("an expired order is not sent, and is unknown for as long as another Lambda's copy may run", async () => {
   server = await grpcServer();
   const status = async (seconds) => (await adminFor(server.clusters).apply(order(remove, seconds))).status;

@@ -249,6 +249,35 @@ describe('apply', () => {
     ]);
   });
 
+  test('ask-only sends nothing, and knows only what this process sent', async () => {
+    const sent = join();
+    expect((await admin.apply(sent, 'ask-only')).status).toBe('unknown');
+    expect(aws.calls(SEND)).toEqual([]);
+    await admin.apply(sent);
+    expect((await newAdmin().apply(sent, 'ask-only')).status).toBe('unknown');
+    expect([(await admin.apply(sent, 'ask-only')).status, aws.calls(SEND).length]).toEqual(['done', 1]);
+  });
+
+  test('ask-only does not send again after a garbled answer', async () => {
+    once({ output: () => 'rubbish' });
+    const sent = join();
+    await admin.apply(sent);
+    expect([(await admin.apply(sent, 'ask-only')).status, aws.calls(SEND).length]).toEqual(['unknown', 1]);
+  });
+
+  test('a command that is asked about in turn with others is remembered, and old ones are forgotten', async () => {
+    const long = join();
+    await admin.apply(long);
+    const others = Array.from({ length: 16 }, () => order({ verb: 'start-api', on: b }));
+    for (const other of others) {
+      await admin.apply(other);
+      expect((await admin.apply(long, 'ask-only')).status).toBe('done');
+    }
+    const status = async (command) => (await admin.apply(command, 'ask-only')).status;
+    expect([await status(others[0]), await status(others[1])]).toEqual(['unknown', 'done']);
+    expect(aws.calls(SEND)).toHaveLength(17);
+  });
+
   test("does not take one order's result for the next one's", async () => {
     for (let time = 0; time < 2; time++) expect((await admin.apply(join())).status).toBe('done');
     expect(runs()).toBe(2);

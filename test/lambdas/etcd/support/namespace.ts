@@ -11,11 +11,11 @@ import { scratch, write } from './script';
 
 export const OWN = '10.0.1.1';
 export const PEER = '10.0.1.11';
-const PRIVATE = ['/etc', '/srv', '/var/lib'];
+const PRIVATE = ['/etc', '/srv', '/var/lib', '/run'];
 
 /**
  * A machine of its own: a network with nothing but loopback and two addresses on it, and scratch folders
- * mounted over /etc, /srv and /var/lib. Tests write those files from outside, through `path`.
+ * mounted over /etc, /srv, /var/lib and /run. Tests write those files from outside, through `path`.
  */
 export async function startNamespace() {
   const root = scratch();
