@@ -4,11 +4,11 @@ import { z } from 'zod';
 import { nameOf } from '../lambdas/aws/errors';
 import { messageOf } from '../lambdas/core/errors';
 import type { Table } from '../lambdas/aws/table';
-import type { PlanStep, StatusReport } from '../lambdas/report/schemas';
+import { planSchema, statusSchema, type PlanStep, type StatusReport } from '../lambdas/report/schemas';
 import type { Query } from '../lambdas/handlers/audit';
 import type { Aws } from './aws';
 import { WrongUse } from './errors';
-import { planSchema, settingsSchema, statusSchema, type Settings } from './replies';
+import { settingsSchema, type Settings } from './settings';
 
 /** A deployed etcd-handover. The commands see the cluster only through its audit Lambda. */
 export interface Deployment {

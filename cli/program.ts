@@ -21,10 +21,10 @@ import type { Terminal } from './terminal';
 
 const json = () => new Option('--json', 'print JSON');
 const yes = () => new Option('-y, --yes', 'do not ask first');
-const requestTimeout = () =>
+const requestTimeout = (minutes = 5, most = REQUEST_SECONDS / 60) =>
   new Option('--timeout <minutes>', 'how long to wait for the reconciler')
-    .argParser(parse.numberUpTo(REQUEST_SECONDS / 60))
-    .default(5);
+    .argParser(parse.numberUpTo(most))
+    .default(minutes);
 
 /** Declares the commands. Each hands its exit code to `done`. */
 export function declareCommands(program: Command, terminal: Terminal, done: (code: ExitCode) => void): void {
@@ -90,7 +90,8 @@ export function declareCommands(program: Command, terminal: Terminal, done: (cod
   command('remove-member', 'remove a dead member, or that of a retained instance', '8e9e05c52164694d')
     .argument('<id>', "the member's id, in hex", parse.hexId)
     .option('--cluster <name>', 'the etcd cluster, where several have this id')
-    .addOption(requestTimeout())
+    // A live member's node may first be drained, backed up and stopped.
+    .addOption(requestTimeout(30, 240))
     .addOption(yes())
     .action(deployed(removeMember));
 

@@ -1,4 +1,4 @@
-import type { InstanceReport, MemberReport, StatusReport } from '../lambdas/report/schemas';
+import type { Blocker, InstanceReport, MemberReport, StatusReport } from '../lambdas/report/schemas';
 import { WrongUse } from './errors';
 
 /** Questions that several commands ask of a status. */
@@ -45,6 +45,10 @@ export function shortfalls(status: StatusReport): string[] {
   ];
   return reasons.length > 0 ? reasons : [status.waiting?.message ?? 'the cluster is not whole'];
 }
+
+/** A wait's first blocker is the wait itself. */
+export const furtherBlockers = (wait: { blockers?: Blocker[] } | null): string[] =>
+  (wait?.blockers ?? []).slice(1).map(({ message }) => `Also: ${message}`);
 
 /** A retained instance has left, as far as its group is concerned. */
 export const isLeaving = ({ lifecycleState }: InstanceReport): boolean =>

@@ -9,6 +9,8 @@ import { editControl } from './records';
 import { styled, type Line, type Terminal } from './terminal';
 import { followJournal, poll } from './waiting';
 
+export const RENEW_MILLISECONDS = 60_000;
+
 /** What a command works with. */
 export interface Context {
   deployment: Deployment;
@@ -41,6 +43,8 @@ export interface Ticket {
   id: string;
   /** Filing again keeps the request from expiring. */
   file(): Promise<void>;
+  /** As filing again, but a request that was lost with the state, and may have been carried out, stays lost. */
+  renew(): Promise<void>;
   /** Never throws: a request that stays behind expires. */
   withdraw(): Promise<void>;
 }
@@ -56,6 +60,14 @@ export function ticketFor({ deployment: { table }, terminal }: Context, wish: Wi
   return {
     id,
     file: () => replaceWith({ ...wish, id, at: Date.now(), by: operator() }),
+    async renew() {
+      await editControl(table, (control) => ({
+        ...control,
+        requests: control.requests.map((request) =>
+          request.id === id ? { ...request, at: Date.now() } : request,
+        ),
+      }));
+    },
     withdraw: () =>
       replaceWith().catch((error: unknown) =>
         terminal.complain(
@@ -81,12 +93,25 @@ export async function submit(context: Context, wish: Wish, timeoutMinutes: numbe
     return entries.find((entry) => entry.request?.id === ticket.id);
   };
 
+  let renewedAt = Date.now();
+  const renewedSettlement = async () => {
+    const entry = await settlement();
+    if (!entry && Date.now() - renewedAt >= RENEW_MILLISECONDS) {
+      renewedAt = Date.now();
+      await ticket.renew();
+    }
+    return entry;
+  };
+
   let settled: JournalEntry | undefined;
   terminal.signal.throwIfAborted();
   try {
     await ticket.file();
     await wake(context);
-    settled = await poll({ milliseconds: timeoutMinutes * 60_000, signal: terminal.signal }, settlement);
+    settled = await poll(
+      { milliseconds: timeoutMinutes * 60_000, signal: terminal.signal },
+      renewedSettlement,
+    );
   } catch (error) {
     terminal.complain('Withdrawing the request. If it was already under way, "history" will show it.');
     throw error;

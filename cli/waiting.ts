@@ -26,11 +26,16 @@ export async function poll<T>(
 /** Oldest first: the newest `limit` of the entries that follow `after` and are wanted. */
 export async function latestEntries(
   table: Table,
-  options: { limit?: number; after?: number; wanted?: (entry: JournalEntry) => boolean },
+  options: {
+    limit?: number;
+    after?: number;
+    wanted?: (entry: JournalEntry) => boolean;
+    onDamaged?: (sequence: number) => void;
+  },
 ): Promise<JournalEntry[]> {
-  const { limit = Infinity, after, wanted = () => true } = options;
+  const { limit = Infinity, after, wanted = () => true, onDamaged } = options;
   const entries: JournalEntry[] = [];
-  for await (const entry of readJournal(table, after)) {
+  for await (const entry of readJournal(table, after, onDamaged)) {
     if (wanted(entry)) entries.push(entry);
     if (entries.length >= limit) break;
   }

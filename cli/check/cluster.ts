@@ -1,6 +1,6 @@
 import type { StatusReport } from '../../lambdas/report/schemas';
 import { upgradeProblem } from '../../lambdas/core/versions';
-import type { Settings } from '../replies';
+import type { Settings } from '../settings';
 import { describeMember, shortfalls } from '../report';
 import { remark, type Remark } from './verdict';
 

@@ -1,4 +1,4 @@
-import type { Settings } from '../replies';
+import type { Settings } from '../settings';
 import { isRefreshing, isTerminationHandlerHook, type GroupSurvey } from '../survey';
 import { remark, type Remark } from './verdict';
 

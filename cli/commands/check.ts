@@ -9,7 +9,7 @@ import { remark, TOPICS, type Remark, type Topic, type Verdict } from '../check/
 import { MissingStack, type Deployment } from '../deployment';
 import { EXIT, type ExitCode } from '../errors';
 import { count } from '../format';
-import { settingsSchema, type Settings } from '../replies';
+import { settingsSchema, type Settings } from '../settings';
 import { surveyGroups } from '../survey';
 import type { Target } from '../target';
 import { styled, type Line, type Terminal } from '../terminal';

@@ -6,7 +6,7 @@ import { styled, table, type Line } from '../terminal';
 import { latestEntries } from '../waiting';
 
 interface Step extends JournalEntry {
-  /** Of a change, until its result. Of a wait, until the next entry. Otherwise null. */
+  /** Of a change or a hook's completion, until its result. Of a wait, until the next entry. Otherwise null. */
   seconds: number | null;
 }
 
@@ -30,6 +30,7 @@ export async function history(
   const entries = await latestEntries(deployment.table, {
     limit: options.limit,
     wanted: (entry) => instanceId === undefined || entry.instanceId === instanceId,
+    onDamaged: (sequence) => terminal.complain(`Journal entry ${sequence} is damaged, and is left out.`),
   });
   const all = timelines(entries);
   const truncated = entries.length === options.limit;
@@ -54,8 +55,13 @@ export function timelines(entries: JournalEntry[]): Timeline[] {
       all.push(timeline);
     }
     const change = timeline.steps.findLast((step) => step.kind === 'change');
+    const completing = timeline.steps.findLast(isCompleting);
     const previous = timeline.steps.at(-1);
-    for (const step of [entry.kind === 'result' && change, previous?.kind === 'wait' && previous]) {
+    for (const step of [
+      entry.kind === 'result' && change,
+      entry.kind === 'complete' && completing,
+      previous?.kind === 'wait' && previous,
+    ]) {
       if (step) step.seconds ??= (entry.at - step.at) / 1000;
     }
     timeline.steps.push({ ...entry, seconds: null });
@@ -64,9 +70,12 @@ export function timelines(entries: JournalEntry[]): Timeline[] {
   return all;
 }
 
+const isCompleting = ({ kind, code }: JournalEntry) => kind === 'hook' && code === 'completing';
+
 function isOver({ instanceId, startedAt, completedAt }: Timeline, next: JournalEntry): boolean {
   if (instanceId === null) return next.at - startedAt > TIDYING_MILLISECONDS;
-  return completedAt !== null && (next.kind === 'hook' || next.at - completedAt > TIDYING_MILLISECONDS);
+  const newHook = next.kind === 'hook' && !isCompleting(next);
+  return completedAt !== null && (newHook || next.at - completedAt > TIDYING_MILLISECONDS);
 }
 
 function timelineLines({ instanceId, startedAt, completedAt, steps }: Timeline): Line[] {
@@ -82,8 +91,19 @@ function timelineLines({ instanceId, startedAt, completedAt, steps }: Timeline):
         timeOfDay(step.at),
         step.seconds === null ? '' : duration(step.seconds * 1000),
         `${step.kind} ${step.code}`,
-        step.message,
+        step.message + gateSummary(step),
       ]),
     ),
   ];
+}
+
+function gateSummary({ gate }: JournalEntry): string {
+  const parts = [
+    ...(gate?.quorum ?? []).map(
+      ({ cluster, healthy, voters, majority }) =>
+        `${cluster}: ${healthy}/${voters} healthy, majority ${majority}`,
+    ),
+    ...(gate?.exceptions ?? []).map((name) => `exception: ${name}`),
+  ];
+  return parts.length > 0 ? ` [${parts.join('; ')}]` : '';
 }

@@ -1,6 +1,6 @@
 import type { PlanStep } from '../../lambdas/report/schemas';
 import { EXIT, type ExitCode } from '../errors';
-import { findInstance } from '../report';
+import { findInstance, furtherBlockers } from '../report';
 import type { Context } from '../requests';
 import { styled, table, type Line } from '../terminal';
 
@@ -19,9 +19,8 @@ export async function plan(
 const planLines = (steps: PlanStep[]): Line[] =>
   table(
     ['STEP', 'ACTION', 'WHY'],
-    steps.map((step, index) => [
-      String(index + 1),
-      styled(step.action === 'wait' ? 'yellow' : 'bold', step.action),
-      step.message,
+    steps.flatMap((step, index) => [
+      [String(index + 1), styled(step.action === 'wait' ? 'yellow' : 'bold', step.action), step.message],
+      ...furtherBlockers(step).map((line) => ['', '', line]),
     ]),
   );

@@ -2,7 +2,7 @@ import { phaseOf } from '../../lambdas/core/lifecycle';
 import type { InstanceReport, MemberReport, StatusReport } from '../../lambdas/report/schemas';
 import type { ExitCode } from '../errors';
 import { count } from '../format';
-import type { Settings } from '../replies';
+import type { Settings } from '../settings';
 import { findInstance, isHealthyVoter, membersOn } from '../report';
 import { confirm, submit, type Context } from '../requests';
 

@@ -12,17 +12,14 @@ export async function removeMember(
 ): Promise<ExitCode> {
   const status = await context.deployment.status();
   const member = findMember(status, id, options.cluster);
-  // Only to spare a pointless question. The reconciler makes the checks that count, under its lease.
-  if (member.healthy) {
-    throw new Error(
-      `${describeMember(member)} is healthy. To replace it, terminate its instance or use "roll".`,
-    );
-  }
   const voters = status.members.filter((m) => m.cluster === member.cluster && !m.learner && m !== member);
   context.terminal.print(
     `${describeMember(member)} is ${member.health}${member.detail ? `: ${member.detail}` : ''}`,
     `Without it, ${voters.filter(isHealthyVoter).length} of ${count(voters.length, 'voter')} are healthy. ` +
       'A removed member can never come back with its data.',
+    ...(member.healthy
+      ? ['If the reconciler agrees, it first takes the node out of service, which can take some minutes.']
+      : []),
   );
   await confirm(context.terminal, `Remove ${id}?`, options.yes);
   return submit(context, { kind: 'remove-member', cluster: member.cluster, member: id }, options.timeout);

@@ -7,7 +7,7 @@ import type {
 } from '../../lambdas/report/schemas';
 import { EXIT, explain, type ExitCode } from '../errors';
 import { count, dateTime, duration } from '../format';
-import { ailments, membersOn } from '../report';
+import { ailments, furtherBlockers, membersOn } from '../report';
 import type { Context } from '../requests';
 import { styled, table, type Line, type Span } from '../terminal';
 
@@ -61,6 +61,7 @@ function statusLines(report: StatusReport): Line[] {
     [
       ...(report.paused ? [styled('yellow', 'Paused: nothing changes until "etcd-handover resume".')] : []),
       ...(waiting ? [[styled('yellow', `Waiting since ${since(waiting.since)}: `), waiting.message]] : []),
+      ...furtherBlockers(waiting).map((line) => `  ${line}`),
       report.whole
         ? styled('green', `Whole at ${dateTime(report.at)}.`)
         : styled('yellow', `Not whole at ${dateTime(report.at)}.`),

@@ -1,6 +1,6 @@
 import type { InstanceReport, StatusReport } from '../../lambdas/report/schemas';
 import type { Roll } from '../records';
-import type { Settings } from '../replies';
+import type { Settings } from '../settings';
 import { hasQuorum, isHealthyVoter, isLeaving, membersOn, shortfalls } from '../report';
 
 /** Which node a roll takes next, and when. Pure. */

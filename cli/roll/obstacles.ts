@@ -1,5 +1,5 @@
 import type { StatusReport } from '../../lambdas/report/schemas';
-import type { Settings } from '../replies';
+import type { Settings } from '../settings';
 import { isRefreshing, isTerminationHandlerHook, type GroupSurvey } from '../survey';
 
 /** Why a roll must not start, however healthy the cluster is. */

@@ -5,14 +5,13 @@ import { explain } from '../errors';
 import { timeOfDay } from '../format';
 import { editRoll, type Roll } from '../records';
 import { shortfalls } from '../report';
-import { journalLine, ticketFor, wake, type Context, type Ticket } from '../requests';
+import { journalLine, RENEW_MILLISECONDS, ticketFor, wake, type Context, type Ticket } from '../requests';
 import { styled } from '../terminal';
 import { followJournal, poll } from '../waiting';
 import { isStaying, next, queue, restIsSound, type Rules } from './next';
 
 /** A roll outlasts a throttled call or a dropped connection. */
 const FAILURES_IN_A_ROW = 5;
-const RENEW_MILLISECONDS = 60_000;
 
 type Look<T> = (status: StatusReport, entries: JournalEntry[]) => Promise<T | undefined> | T | undefined;
 

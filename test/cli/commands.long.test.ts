@@ -80,7 +80,7 @@ describe('on a healthy cluster', () => {
     });
     expect(await cli(`remove-member ${leader.id} --yes`)).toMatchObject({
       code: 1,
-      err: expect.stringContaining('is healthy'),
+      err: expect.stringContaining('Refused'),
     });
     expect(await cli('adopt')).toMatchObject({ code: 0, out: expect.stringContaining('nothing to adopt') });
     expect(await cli('roll --only-outdated')).toMatchObject({ code: 0, out: 'Every node is up to date.\n' });

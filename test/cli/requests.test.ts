@@ -1,4 +1,8 @@
+import { DeleteItemCommand, PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { retry } from '../../lab/nodes/wait';
+import { STATE_KEY } from '../../lambdas/aws/state';
+import { dynamoStore } from '../../lambdas/aws/store';
+import { journal } from '../../lambdas/core/stored';
 import { useAccount } from '../support/account';
 import { idOf, statusOf } from './support/reports';
 import { run, start } from './support/run';
@@ -91,11 +95,76 @@ test('D11: a member id keeps every digit, however it is spelt', async () => {
   expect(asked).toMatchObject([{ kind: 'remove-member', cluster: 'main', member: 'fffffffffffffff' }]);
 });
 
-test('a healthy or unknown member id is not even asked for', async () => {
-  expect(await run('remove-member b1 --yes')).toMatchObject({
-    code: 1,
-    err: expect.stringContaining('is healthy'),
+test.each([
+  [true, 0],
+  [false, 1],
+])("whether a healthy member may go is the reconciler's answer: %s", async (granted, code) => {
+  stack.status = () => statusOf('a:retained b:leader c d');
+  const asked = stack.settle(granted, 'So it is.');
+  expect(await run('remove-member a1', { typed: 'y\n' })).toMatchObject({
+    code,
+    out: expect.stringMatching(/is healthy[^]*3 of 3 voters[^]*out of service[^]*So it is/),
   });
+  expect(asked).toMatchObject([{ kind: 'remove-member', member: 'a1' }]);
+});
+
+describe('a removal that takes long', () => {
+  const realNow = Date.now;
+  const skip = (minutes) => jest.spyOn(Date, 'now').mockImplementation(() => realNow() + minutes * 60_000);
+  const eventually = (check) => retry('the request', { seconds: 30 }, check);
+  let command, filed;
+  beforeEach(async () => {
+    command = start('remove-member c1 --yes');
+    await retry('the command to wait', { seconds: 10 }, () =>
+      expect(account.aws.calls({ operation: 'Query' }).length).toBeGreaterThan(1),
+    );
+    [filed] = await requests();
+  });
+  afterEach(() => {
+    command.interrupt();
+    jest.restoreAllMocks();
+  });
+
+  test('is kept from expiring, and is waited for', async () => {
+    for (const minutes of [6, 12]) {
+      skip(minutes);
+      await eventually(async () =>
+        expect((await requests())[0].at).toBeGreaterThan(filed.at + minutes * 60_000),
+      );
+    }
+    await stack.journal({ message: 'Removed.', request: { id: filed.id, granted: true } });
+    expect((await command.ended).code).toBe(0);
+  }, 60_000);
+
+  test('is not filed again once it was lost with the state', async () => {
+    await stack.table.client.send(new DeleteItemCommand({ TableName: 'table', Key: STATE_KEY }));
+    const before = writes().length;
+    skip(2);
+    await eventually(() => expect(writes().length).toBeGreaterThan(before));
+    expect(await requests()).toEqual([]);
+  }, 60_000);
+});
+
+test('a request is seen settled, though the state was lost and the newest journal item is damaged', async () => {
+  await stack.journal({ message: 'Long ago.' });
+  const Item = { pk: { S: 'journal' }, sk: { S: '0000000000000002' }, entry: { S: '{' } };
+  await stack.table.client.send(new PutItemCommand({ TableName: 'table', Item }));
+  stack.onWake = async () => {
+    const store = dynamoStore(stack.table);
+    const { memory, control } = (await store.acquire('run', 0, 1)).stored;
+    const request = { id: control.requests[0].id, granted: true };
+    journal(memory, { at: Date.now(), kind: 'note', code: 'test', message: 'Released.', request });
+    await store.append(memory.outbox);
+  };
+  expect((await run(`${release} --yes --timeout 0.1`)).code).toBe(0);
+  expect(await run('history')).toEqual({
+    code: 0,
+    out: expect.stringMatching(/Long ago[^]*Released/),
+    err: expect.stringContaining('entry 2 is damaged'),
+  });
+});
+
+test('an unknown member id is not even asked for', async () => {
   expect(await run('remove-member f1 --yes')).toMatchObject({
     code: 2,
     err: expect.stringContaining('no member f1'),

@@ -1,4 +1,8 @@
 import { timelines } from '../../../cli/commands/history';
+import { useAccount } from '../../support/account';
+import { idOf, NOW } from '../support/reports';
+import { run } from '../support/run';
+import { playStack } from '../support/stack';
 
 /** Each line is `second instance kind`. */
 const of = (...lines) =>
@@ -49,4 +53,30 @@ test("an instance's join and its handover are two timelines, and tidying up stay
     '5000 a change',
   );
   expect(all.map(({ steps }) => steps.length)).toEqual([2, 4, 1]);
+});
+
+describe('as printed', () => {
+  const account = useAccount();
+
+  test("a hook's completion stays in its timeline, even when repeated, and shows what the gate went by", async () => {
+    const stack = await playStack(account.aws);
+    const gate = { exceptions: ['keep'], quorum: [{ cluster: 'main', voters: 3, healthy: 2, majority: 2 }] };
+    for (const [second, kind, code, message, more] of [
+      [0, 'hook', 'held', 'It is held.'],
+      [5, 'hook', 'completing', 'Letting it go.', { gate }],
+      [6, 'complete', 'done', 'It was let go.'],
+      [8, 'hook', 'completing', 'Letting it go.', { gate: { exceptions: [], quorum: [] } }],
+    ]) {
+      await stack.journal({ at: NOW + second * 1000, instanceId: idOf('a'), kind, code, message, ...more });
+    }
+    expect((await run('history')).out).toMatchInlineSnapshot(`
+     "i-aaaaaaaa, from 2026-03-02T10:15:00Z, completed in 6.0s
+     TIME      TOOK  STEP             WHAT
+     10:15:00        hook held        It is held.
+     10:15:05  1.0s  hook completing  Letting it go. [main: 2/3 healthy, majority 2; exception: keep]
+     10:15:06        complete done    It was let go.
+     10:15:08        hook completing  Letting it go.
+     "
+    `);
+  });
 });

@@ -64,3 +64,24 @@ test('--watch prints a line of JSON a look, until it is interrupted', async () =
       .map((line) => JSON.parse(line).whole),
   ).toEqual([true, true]);
 });
+
+test('status and plan give each further blocker once, and --json keeps what it does not know', async () => {
+  const blockers = ['c must come back.', 'd must join.'].map((message) => ({
+    code: 'wait',
+    message,
+    instanceId: null,
+    later: 1,
+  }));
+  const wait = { ...blockers[0], blockers };
+  const waiting = { ...wait, since: NOW };
+  stack.status = () => statusOf('a:held b:leader c:down', { waiting });
+  stack.plan = () => [{ action: 'wait', ...wait }];
+  for (const command of ['status', `plan ${idOf('a')}`]) {
+    expect((await run(command)).out.match(/(Also: )?\w must .*/g)).toEqual([
+      'c must come back.',
+      'Also: d must join.',
+    ]);
+  }
+  expect(JSON.parse((await run('status --json')).out).waiting).toEqual(waiting);
+  expect(JSON.parse((await run(`plan ${idOf('a')} --json`)).out).steps).toEqual(stack.plan());
+});
