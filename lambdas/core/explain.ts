@@ -1,3 +1,7 @@
+import type { Change } from './command';
+import type { EtcdAlarm, HexId } from './observation';
+import { isHealthy, joining, votersOf, hasVote, type Cluster, type EtcdMember, type Instance, type View } from './view';
+
 /** Every reason for holding, and what an operator can do about it. docs/runbook.md has a section for each. */
 export const REASONS = {
   'no-quorum':
@@ -18,7 +22,7 @@ export const REASONS = {
   settling: 'Nothing, unless it lasts: then a member keeps falling in and out of health.',
   'learner-pending': 'Let the join finish. If it is stuck, terminate the joining instance.',
   'etcd-alarm': 'Cure its cause, then run `etcdctl alarm disarm`.',
-  'quorum-at-risk': 'Bring more members to health: those that would remain are not a majority.',
+  'quorum-at-risk': 'Bring more members to health. If the instance that is leaving is hung, stop it through EC2.',
   'last-member': 'Add a second node. To end the cluster, take a snapshot and `release` the instance.',
   'outage-unavoidable': 'Grow to three nodes, or set `acceptOutage`, or `release` the instance.',
   'member-away': 'See why the replacement has not attached the volume and started etcd.',
@@ -29,6 +33,8 @@ export const REASONS = {
   'endpoint-stale':
     'See what updates the record. If the name points at a load balancer, unset `apiEndpoint`.',
   'balancer-unhealthy': "Check the load balancer's health check against the new node.",
+  'may-join': 'Mend its SSM agent, or terminate the instance through EC2.',
+  'not-allowed': 'Report it: the safety gate refused a step that should not have been proposed.',
   'node-unreachable': "Check the node's SSM agent.",
   'change-failed': 'Read the error. The change is tried again, with back-off.',
   'change-pending': 'Nothing: the change gets a result or expires by itself.',
@@ -40,3 +46,106 @@ export const REASONS = {
 } as const;
 
 export type ReasonCode = keyof typeof REASONS;
+
+/** What a journal entry's `code` can be, beside a reason. */
+export type ActionCode =
+  | Change['verb']
+  // The end of a termination hook, and of a launch hook.
+  | ('handed-over' | 'not-a-member' | 'no-launch' | 'cluster-ending' | 'volume-needed' | 'abandoned')
+  | ('released' | 'observed' | 'joined' | 'founder' | 'no-place' | 'warm-pool' | 'join-abandoned')
+  // State transitions, and events.
+  | ('begin' | 'call-off' | 'prepared' | 'skip' | 'join-failed' | 'join-clear' | 'refuse' | 'adopt')
+  | ('close-pending' | 'cancel-refresh' | 'idle' | 'held' | 'hook-lost' | 'pinned' | 'completing');
+export type Code = ReasonCode | ActionCode;
+
+export type Reason = { code: ReasonCode; message: string };
+export const reason = (code: ReasonCode, message: string): Reason => ({ code, message });
+
+export const describeMember = ({ cluster, id, instance, hosts }: EtcdMember): string =>
+  `${cluster} member ${id} (${instance?.id ?? (hosts.join(', ') || 'no address')})`;
+const who = describeMember;
+const ids = (instances: Instance[], joint = ', ') => instances.map(({ id }) => id).join(joint);
+
+/** A foreign cluster can have the pinned id, and a message that gave only the id would then make no sense. */
+export function describeForeignId(cluster: Cluster, clusterId: HexId): string {
+  if (clusterId === cluster.id) return `${clusterId} (ours, but with other data)`;
+  return cluster.collidingIds.includes(clusterId) ? `${clusterId} (which two clusters share)` : clusterId;
+}
+
+/** The gate's sentences, kept apart so that it reads as logic alone. */
+export const because = {
+  notAllowed: (what: string) => reason('not-allowed', `The safety gate refuses: ${what}.`),
+  paused: () => reason('paused', 'Paused.'),
+  observing: () => reason('observe-mode', 'Only observing.'),
+  inFlight: ({ verb, on }: Change, overAt: number) =>
+    reason('change-pending', `Waiting for the result of ${verb} on ${on.instanceId}, until ${new Date(overAt).toISOString()} at the latest.`),
+  noCluster: () => reason('cluster-unseen', 'No node has any etcd cluster of the config. Check `presentIf` and the preset.'),
+  leaderUnclear: (cluster: string) => reason('cluster-changing', `The members of ${cluster} disagree on who leads.`),
+  leads: (member: EtcdMember) => reason('cluster-changing', `${who(member)} is still named as leader.`),
+  mayBelong: (member: EtcdMember, instance: Instance) =>
+    reason('unmapped-member', `${who(member)} may belong to ${ids(member.candidates, ' or ') || instance.id}, and nothing says for sure.`),
+  onlyCopy: (cluster: string) =>
+    reason('only-copy', `Every voter of ${cluster} is in a group scaled to zero, and they hold the only copy of the data.`),
+  lastMember: (member: EtcdMember) => reason('last-member', `${who(member)} is the only voter.`),
+  noMajority: (member: EtcdMember, left: number, voters: number) =>
+    reason('quorum-at-risk', `Without ${who(member)}, only ${left} of ${voters} voters could be counted on.`),
+  outage: (member: EtcdMember, voters: number) =>
+    reason('outage-unavoidable', `${member.cluster} has ${voters} voter(s), so it is down until ${who(member)} is back.`),
+  mayJoin: ({ id, silence }: Instance, cluster: string) =>
+    reason('may-join', `${id} could not be kept from joining${silence ? ` (${silence})` : ''}. If it joined and went off, ${cluster} would lose its quorum.`),
+  away: (member: EtcdMember) => reason('member-away', `${who(member)} is being replaced, and is not back yet.`),
+  unhealthy: (member: EtcdMember) => reason('member-unhealthy', `${who(member)} ${member.detail}.`),
+  settling: (members: EtcdMember[], seconds: number) =>
+    reason('settling', `${members.map(who).join(', ')} must stay healthy for ${seconds} s.`),
+  learner: (member: EtcdMember) => reason('learner-pending', `${who(member)} is still a learner.`),
+  alarm: (cluster: string, alarm?: EtcdAlarm) =>
+    reason('etcd-alarm', alarm ? `${cluster} has a ${alarm.type} alarm from member ${alarm.memberId}.` : `The alarms of ${cluster} could not be listed.`),
+  foreign: (cluster: Cluster, { instance, clusterId }: Cluster['foreign'][number]) =>
+    reason('foreign-cluster', `${instance.id} runs a cluster of its own (id ${describeForeignId(cluster, clusterId)}), so it does not count toward ${cluster.id}.`),
+  notServing: ({ id, silence }: Instance, code: ReasonCode = 'api-not-ready') =>
+    reason(code, `The API server on ${id} is not ${silence ? `known to be ready (${silence})` : 'ready'}.`),
+  noneServing: () => reason('api-not-ready', 'No other API server is known to be ready.'),
+  notInEndpoint: (name: string) => reason('endpoint-stale', `${name} gives no node that stays.`),
+  endpointCached: (name: string, ttl: number) =>
+    reason('endpoint-stale', `Clients may keep the old answer for ${name} for up to ${ttl} s.`),
+  notBalanced: ({ id }: Instance) => reason('balancer-unhealthy', `${id} is not yet known to be healthy behind its load balancer.`),
+  notVoting: ({ id }: Instance) => reason('launch-gated', `${id} is not yet a settled, healthy voter in every etcd cluster.`),
+  silent: ({ id, silence }: Instance) => reason('node-unreachable', `${id} is to join, but does not answer (${silence}).`),
+  joinedInPart: (member: EtcdMember) =>
+    reason('join-incomplete', `The join of ${member.instance?.id} failed, but ${who(member)} may be voting.`),
+};
+
+/** Names the most telling cause of a member list that cannot be relied on. */
+export function whyUnsure({ instances }: View, cluster: Cluster): Reason {
+  const { name, id, foreign } = cluster;
+  if (cluster.changing) return reason('cluster-changing', `The members of ${name} changed while we looked.`);
+  if (cluster.members.some(({ routes }) => routes.length > 0)) {
+    const missing = votersOf(cluster).filter(({ routes }) => routes.length === 0);
+    const details = missing.map((voter) => ` ${who(voter)} ${voter.detail}.`).join('');
+    return reason('no-quorum', `No member of ${name} can serve a linearizable read, so nothing is changed.${details}`);
+  }
+  if (foreign.length > 0) {
+    const answers = foreign.map(({ instance, clusterId }) => `${instance.id} answers with ${describeForeignId(cluster, clusterId)}`);
+    return reason('foreign-cluster', `The id of ${name} is ${id ?? 'not pinned yet'}, and ${answers.join(', ')}.`);
+  }
+  const causes = instances.filter(({ gone }) => !gone).slice(0, 9).map(({ id: instanceId, answer, silence }) => {
+    const probe = answer?.clusters[name]?.local;
+    return `${instanceId}: ${probe && !probe.reached ? `${probe.why}, ${probe.detail}` : silence}`;
+  });
+  return reason('cluster-unseen', `No member of ${name} answers. ${causes.join('; ')}`);
+}
+
+/** Names the most telling cause of too few voters. `obstacle` is what keeps a launched replacement out, if anything. */
+export function whyShort(view: View, cluster: Cluster, instance: Instance, count: number, obstacle?: Reason): Reason {
+  const tally = `Without ${instance.id}, ${cluster.name} has ${count} healthy voter(s) of the ${view.wanted} wanted`;
+  const others = votersOf(cluster).filter((voter) => voter.instance !== instance);
+  // Its own member comes last, but counts: etcd refuses a join while any voter is out of touch.
+  const sick = [...others, ...instance.members].find((voter) => hasVote(voter) && !isHealthy(voter));
+  if (sick) return reason('member-unhealthy', `${tally}: ${who(sick)} ${sick.detail}.`);
+  if (obstacle) return obstacle;
+  if (joining(view).length > 0) return reason('awaiting-replacement', `${tally}: ${ids(joining(view))} must join.`);
+  const unheld = others.find(({ instance: other }) => other?.mayTerminate && ['draining', 'waiting'].includes(other.phase));
+  if (unheld) return reason('leaving-soon', `${tally}: ${who(unheld)} is leaving, and we do not hold it.`);
+  const suspended = instance.group?.suspended.includes('Launch') ? ' (the Launch process is suspended)' : '';
+  return reason('no-replacement', `${tally}, and no replacement has launched${suspended}.`);
+}

@@ -5,15 +5,15 @@ export type Phase =
   | 'gated'
   | 'in-service'
   /** On standby, being detached, or in a state that we do not know. */
-  | 'aside'
+  | 'standby'
   /** Leaving its load balancer, with the termination hook still to come. */
   | 'draining'
   /** In a termination hook: ours, another tool's, or both. */
   | 'waiting'
   /** Past its hooks, and about to stop. */
-  | 'released'
+  | 'past-hooks'
   /** Out of the group's count but not terminated: retained, or in the warm pool. */
-  | 'parked'
+  | 'retained'
   /** No managed group lists it, and we did not see it leave. */
   | 'missing';
 
@@ -24,13 +24,13 @@ const PHASES: Record<string, Phase> = {
   InService: 'in-service',
   Terminating: 'draining',
   'Terminating:Wait': 'waiting',
-  'Terminating:Proceed': 'released',
-  'Terminating:Retained': 'parked',
-  Terminated: 'released',
+  'Terminating:Proceed': 'past-hooks',
+  'Terminating:Retained': 'retained',
+  Terminated: 'past-hooks',
   ReplacingRootVolume: 'draining',
   'ReplacingRootVolume:Wait': 'waiting',
-  'ReplacingRootVolume:Proceed': 'released',
-  RootVolumeReplaced: 'released',
+  'ReplacingRootVolume:Proceed': 'past-hooks',
+  RootVolumeReplaced: 'past-hooks',
   // An instance returning to the pool waits for its termination hook in this state.
   'Warmed:Pending:Wait': 'waiting',
   'Warmed:Pending': 'draining',
@@ -38,7 +38,7 @@ const PHASES: Record<string, Phase> = {
 };
 
 export const phaseOf = (lifecycleState: string): Phase =>
-  PHASES[lifecycleState] ?? (lifecycleState.startsWith('Warmed:') ? 'parked' : 'aside');
+  PHASES[lifecycleState] ?? (lifecycleState.startsWith('Warmed:') ? 'retained' : 'standby');
 
 export const isLeaving = (phase: Phase): boolean =>
-  phase === 'draining' || phase === 'waiting' || phase === 'released' || phase === 'parked';
+  phase === 'draining' || phase === 'waiting' || phase === 'past-hooks' || phase === 'retained';

@@ -1,175 +1,172 @@
 import { z } from 'zod';
-import { changeSchema } from './command';
-import { journalEntrySchema, type JournalEntry } from './journal';
+import { changeSchema, type Verb } from './command';
+import { journalEntrySchema } from './journal';
+import type { InstanceState, MemberState, State } from './state';
 
-/** What the reconciler knows that no single look can tell it. Stored as one record, under the lease. */
+/** The state as the table's `memory` attribute holds it. Its spelling is released, and stays. */
 
+export { copyOf } from './state';
 export const FORMAT_VERSION = 1;
 
-const time = z.number();
+const [time, maybeTime] = [z.number(), z.number().optional()];
+const [text, maybeText] = [z.string(), z.string().optional()];
+const flag = z.boolean().optional();
 
-const memberRecord = z.object({
-  name: z.string(),
-  peerUrls: z.array(z.string()),
-  learner: z.boolean(),
-  /** When it was first in a list. */
-  seenAt: time.optional(),
-  instanceId: z.string().optional(),
-  version: z.string().optional(),
-  healthySince: time.optional(),
-  unreachableSince: time.optional(),
-  /** Since when it has known of no leader while the others had quorum. */
-  cutOffSince: time.optional(),
-  /** Since when `apiEndpoint` has given this member's address. */
-  inEndpointSince: time.optional(),
+const member = z.object({
+  ...{ name: text, peerUrls: z.array(text), learner: z.boolean(), seenAt: maybeTime },
+  ...{ instanceId: maybeText, version: maybeText, inEndpointSince: maybeTime },
+  ...{ healthySince: maybeTime, unreachableSince: maybeTime, cutOffSince: maybeTime },
 });
+const step = z.object({ state: z.enum(['tried', 'done', 'failed', 'skipped']), at: time, sent: flag });
+const steps = z.partialRecord(z.enum(['backup', 'drain', 'stop-api']), step);
+const joinState = z.enum(['running', 'ran', 'failed', 'clear', 'abandoned']);
 
-const clusterRecord = z.object({
-  /** The pinned cluster id. */
-  id: z.string(),
-  /** As of the last member list that was backed by quorum. */
-  members: z.record(z.string(), memberRecord),
-  /** A raft index that the cluster is known to have committed. */
-  commitIndex: z.number().optional(),
-  mixedVersionsSince: time.optional(),
-});
-
-const departureRecord = z.object({
-  since: time,
-  /** When we first saw it wait. AWS's cap is counted from here. */
-  heldSince: time.optional(),
-  /** A heartbeat has found our hook open. */
-  opened: z.boolean().optional(),
-  /** The hook began under `mode: observe`. */
-  observeOnly: z.boolean().optional(),
-  /** Written before the hook is completed, so that the instance is not counted on from then on. */
-  releasedAt: time.optional(),
-  lost: z.boolean().optional(),
-  /** It ended with the instance retained or pooled, so a later hook is a new departure. */
-  parked: z.boolean().optional(),
-});
-
-/** `tried` is written before a step is sent: it may have taken effect. */
-const stepRecord = z.object({
-  state: z.enum(['tried', 'done', 'failed', 'skipped']),
-  at: time,
-  /** False for a step that was skipped without ever being sent, which leaves nothing to undo. */
-  sent: z.boolean().optional(),
-});
-
-const handoverRecord = z.object({
-  since: time,
-  steps: z.partialRecord(z.enum(['backup', 'drain', 'stop-api']), stepRecord),
-  preparedAt: time.optional(),
-  /** Its undoing may have begun, so it can only start afresh. */
-  calledOff: z.boolean().optional(),
-});
-
-const joinRecord = z.object({
-  attempts: z.int(),
-  /** `ran`: the command ended well, or its result is lost. `clear`: nothing of an earlier attempt is left. */
-  state: z.enum(['running', 'ran', 'failed', 'clear', 'abandoned']),
-  at: time,
-});
-
-const instanceRecord = z.object({
-  group: z.string(),
-  firstSeenAt: time,
-  launchedAt: time.optional(),
-  address: z.string().optional(),
-  aliases: z.array(z.string()),
-  /** It has been a voter, so a replacement is due for it and it is never joined again. */
-  voted: z.boolean().optional(),
-  /** When EC2 first said that it is terminated or on its way there. EC2 forgets within the hour. */
-  goneAt: time.optional(),
-  /** When we first had a list, backed by quorum, from after its end. */
-  outlivedAt: time.optional(),
-  /** It is gone and left no member behind. */
-  cleared: z.boolean().optional(),
-  /** Since when no managed group has listed it. */
-  missingSince: time.optional(),
-  /** Since when every look has gone without its report. */
-  silentSince: time.optional(),
-  departure: departureRecord.optional(),
-  /** From the moment it is chosen to go until its member is gone or the choice is undone. */
-  handover: handoverRecord.optional(),
-  /** We have removed a member of its. */
-  removed: z.boolean().optional(),
-  /** What is still to be done, where it can be, after a member's removal. */
+const instance = z.object({
+  ...{ group: text, firstSeenAt: time, launchedAt: maybeTime, address: maybeText, aliases: z.array(text) },
+  ...{ voted: flag, served: flag, removed: flag, founder: flag, gatedSince: maybeTime, gateObserveOnly: flag },
+  ...{ goneAt: maybeTime, outlivedAt: maybeTime, cleared: flag, missingSince: maybeTime, silentSince: maybeTime },
+  departure: z
+    .object({ since: time, heldSince: maybeTime, opened: flag, observeOnly: flag })
+    .extend({ releasedAt: maybeTime, lost: flag, parked: flag })
+    .optional(),
+  handover: z
+    .object({ since: time, steps, wasServing: flag, preparedAt: maybeTime, calledOff: flag, calledOffAt: maybeTime })
+    .optional(),
+  // Two lists, since a release that is rolled back to would refuse the first one's steps in the second.
+  tidyFirst: z.array(z.enum(['drain', 'stop-api'])).optional(),
   tidy: z.array(z.enum(['retire', 'delete-node'])).optional(),
-  gatedSince: time.optional(),
-  /** The launch hook began under `mode: observe`. */
-  gateObserveOnly: z.boolean().optional(),
-  /** The launch gate let it through as one of the first nodes of a new cluster. */
-  founder: z.boolean().optional(),
-  join: joinRecord.optional(),
+  join: z.object({ attempts: z.int(), state: joinState, at: time, excused: flag }).optional(),
+  fence: z.object({ at: time, blank: z.boolean() }).optional(),
+  completion: z.object({ at: time, hook: text, code: text, message: text, requestId: maybeText }).optional(),
 });
 
-const pendingRecord = z.object({
-  change: changeSchema,
-  expiresAt: time,
-  /** When no copy of the order can be running any more. Stored, since the config may change meanwhile. */
-  overAt: time,
-  decidedAt: time,
-  instanceId: z.string().optional(),
-  requestId: z.string().optional(),
+const cluster = z.object({
+  ...{ id: text, members: z.record(text, member) },
+  ...{ commitIndex: z.number().optional(), mixedVersionsSince: maybeTime },
 });
+const pending = z.object({
+  ...{ change: changeSchema, expiresAt: time, overAt: time, decidedAt: time },
+  ...{ instanceId: maybeText, requestId: maybeText },
+});
+const hold = z.object({ code: text, message: text, instanceId: maybeText });
+const notified = z.object({ code: text, at: time }).optional();
 
 const memorySchema = z.object({
   version: z.literal(FORMAT_VERSION),
-  clusters: z.record(z.string(), clusterRecord).default(() => ({})),
-  instances: z.record(z.string(), instanceRecord).default(() => ({})),
-  /** The one change that may be in flight. */
-  pending: pendingRecord.optional(),
-  lastExpiresAt: time.default(0),
-  /** Recent changes, by `changeKey`: they pace retries and turn them to other routes and targets. */
-  tries: z.record(z.string(), z.object({ count: z.int(), at: time, detail: z.string() })).default(() => ({})),
-  /** We have begun to let the whole cluster go, after which it cannot be expected to answer. */
-  ending: z.boolean().optional(),
-  /** When the nodes were last asked. */
-  lookedAt: time.optional(),
-  /** Since when the groups have had fewer staying instances than they want. */
-  shortSince: time.optional(),
-  wait: z
-    .object({ code: z.string(), message: z.string(), instanceId: z.string().optional(), since: time })
-    .optional(),
-  /** The present spell without progress, and what has been done about it. */
-  stall: z
-    .object({
-      since: time,
-      notified: z.object({ code: z.string(), at: time }).optional(),
-      refreshCancelled: z.boolean().optional(),
-    })
-    .optional(),
-  /** The operators' requests that have been answered. */
-  settled: z.array(z.string()).default(() => []),
+  clusters: z.record(text, cluster).default(() => ({})),
+  instances: z.record(text, instance).default(() => ({})),
+  ...{ pending: pending.optional(), pendingToo: pending.optional(), lastExpiresAt: time.default(0) },
+  tries: z.record(text, z.object({ count: z.int(), at: time, detail: text })).default(() => ({})),
+  ...{ ending: flag, observing: flag, lookedAt: maybeTime, shortSince: maybeTime },
+  wait: hold.extend({ since: time, blockers: z.array(hold).optional() }).optional(),
+  stall: z.object({ since: time, notified, refreshCancelled: flag, cancelledAt: maybeTime }).optional(),
+  settled: z.array(text).default(() => []),
   sequence: z.int().default(0),
-  /** Journal entries are saved with the memory that they describe, then copied to the journal. */
   outbox: z.array(journalEntrySchema).default(() => []),
 });
 
 export type Memory = z.infer<typeof memorySchema>;
-export type ClusterRecord = z.infer<typeof clusterRecord>;
-export type MemberRecord = z.infer<typeof memberRecord>;
-export type InstanceRecord = z.infer<typeof instanceRecord>;
-export type Handover = z.infer<typeof handoverRecord>;
-export type Pending = z.infer<typeof pendingRecord>;
 
 export const emptyMemory = (): Memory => memorySchema.parse({ version: FORMAT_VERSION });
 
 /** Reads a stored memory of any released format. */
 export const readMemory = (stored: unknown): Memory => memorySchema.parse(stored);
 
-/** A deep copy of plain data. It runs on every look, where `structuredClone` would cost more than deciding. */
-export function copyOf<T>(value: T): T {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(copyOf) as T;
-  const copy = {} as T;
-  for (const key in value) if (value[key] !== undefined) copy[key] = copyOf(value[key]);
-  return copy;
+function mapValues<From, To>(record: Record<string, From>, map: (value: From, key: string) => To) {
+  const mapped: Record<string, To> = {};
+  for (const key in record) mapped[key] = map(record[key]!, key);
+  return mapped;
 }
 
-export function journal(memory: Memory, entry: Omit<JournalEntry, 'sequence'>): void {
-  memory.sequence += 1;
-  memory.outbox.push({ sequence: memory.sequence, ...entry });
+export function fromStored({ version: _, pending, pendingToo, stall, ...memory }: Memory): State {
+  return {
+    ...memory,
+    clusters: mapValues(memory.clusters, (each) => ({ ...each, members: mapValues(each.members, readMember) })),
+    instances: mapValues(memory.instances, readInstance),
+    inFlight: [pending, pendingToo].filter((each) => each !== undefined),
+    // The key begins with the verb, and the detail with the outcome's status.
+    tries: mapValues(memory.tries, (tries, key) => ({
+      ...tries,
+      verb: key.split(' ')[0] as Verb,
+      succeeded: tries.detail.startsWith('done'),
+    })),
+    stall: stall && {
+      since: stall.since,
+      notified: stall.notified,
+      cancelledAt: stall.cancelledAt ?? (stall.refreshCancelled ? stall.since : undefined),
+    },
+  };
+}
+
+export function toStored({ inFlight: [pending, pendingToo], stall, ...state }: State): Memory {
+  return {
+    ...state,
+    ...{ version: FORMAT_VERSION, pending, pendingToo },
+    clusters: mapValues(state.clusters, (each) => ({ ...each, members: mapValues(each.members, writeMember) })),
+    instances: mapValues(state.instances, writeInstance),
+    tries: mapValues(state.tries, ({ count, at, detail }) => ({ count, at, detail })),
+    stall: stall && { ...stall, refreshCancelled: stall.cancelledAt !== undefined || undefined },
+  };
+}
+
+const SPELLS = { healthy: 'healthySince', unreachable: 'unreachableSince', 'cut-off': 'cutOffSince' } as const;
+
+function readMember({ healthySince, unreachableSince, cutOffSince, ...rest }: z.infer<typeof member>): MemberState {
+  const since = healthySince ?? unreachableSince ?? cutOffSince;
+  const of = since === healthySince ? 'healthy' : since === unreachableSince ? 'unreachable' : 'cut-off';
+  return { ...rest, spell: since === undefined ? undefined : { of, since } };
+}
+
+const writeMember = ({ spell, ...rest }: MemberState): z.infer<typeof member> =>
+  spell ? { ...rest, [SPELLS[spell.of]]: spell.since } : rest;
+
+function readInstance(stored: z.infer<typeof instance>): InstanceState {
+  const { goneAt, outlivedAt, cleared, gatedSince, gateObserveOnly, tidyFirst, tidy, departure, handover, ...rest } = stored;
+  const read: InstanceState = { ...rest, cleanUp: tidy && [...(tidyFirst ?? []), ...tidy] };
+  if (gatedSince !== undefined) read.launchHook = { since: gatedSince, observeOnly: gateObserveOnly };
+  if (goneAt !== undefined) {
+    read.termination =
+      outlivedAt === undefined
+        ? { stage: 'confirmed', at: goneAt }
+        : { stage: cleared ? 'cleared' : 'outlived', at: goneAt, outlivedAt };
+  }
+  if (departure) {
+    const { since, heldSince, opened, observeOnly, releasedAt, lost, parked } = departure;
+    read.departure = { since, retained: parked };
+    if (heldSince !== undefined) read.departure.hook = { since: heldSince, opened, observeOnly };
+    if (releasedAt !== undefined) read.departure.end = { by: 'us', at: releasedAt };
+    else if (lost) read.departure.end = { by: 'another' };
+  }
+  if (handover) {
+    const { preparedAt, calledOff, calledOffAt, ...begun } = handover;
+    read.handover = { ...begun, stage: { is: 'under-way' } };
+    if (preparedAt !== undefined) read.handover.stage = { is: 'prepared', at: preparedAt };
+    else if (calledOff) read.handover.stage = { is: 'called-off', at: calledOffAt ?? begun.since };
+  }
+  return read;
+}
+
+function writeInstance(state: InstanceState): z.infer<typeof instance> {
+  const { termination, launchHook, cleanUp, departure, handover, ...rest } = state;
+  const tidyFirst = cleanUp?.filter((each) => each === 'drain' || each === 'stop-api');
+  return {
+    ...rest,
+    ...{ gatedSince: launchHook?.since, gateObserveOnly: launchHook?.observeOnly },
+    goneAt: termination?.at,
+    outlivedAt: termination?.stage === 'confirmed' ? undefined : termination?.outlivedAt,
+    cleared: termination?.stage === 'cleared' || undefined,
+    tidyFirst: tidyFirst?.length ? tidyFirst : undefined,
+    tidy: cleanUp?.filter((each) => each === 'retire' || each === 'delete-node'),
+    departure: departure && {
+      ...{ since: departure.since, parked: departure.retained, heldSince: departure.hook?.since },
+      ...{ opened: departure.hook?.opened, observeOnly: departure.hook?.observeOnly },
+      releasedAt: departure.end?.by === 'us' ? departure.end.at : undefined,
+      lost: departure.end?.by === 'another' || undefined,
+    },
+    handover: handover && {
+      ...{ since: handover.since, steps: handover.steps, wasServing: handover.wasServing },
+      ...(handover.stage.is === 'prepared' && { preparedAt: handover.stage.at }),
+      ...(handover.stage.is === 'called-off' && { calledOff: true, calledOffAt: handover.stage.at }),
+    },
+  };
 }

@@ -1,0 +1,63 @@
+import type { MemberState } from '../state';
+import { isProvedBlank, membersOf } from './terms';
+import type { Answered, EtcdMember, Instance, View } from './types';
+
+export const hostsOf = (peerUrls: string[]): string[] =>
+  peerUrls.flatMap((url) => /^[a-z]+:\/\/(\[[^\]]+\]|[^:/]+)/i.exec(url)?.[1]?.toLowerCase() ?? []);
+
+export const isIpv4 = (host: string): boolean => /^\d{1,3}(\.\d{1,3}){3}$/.test(host);
+
+/** Whole strings are compared: 10.0.1.1 is not 10.0.1.11. */
+export const isAt = ({ record }: Instance, hosts: string[]): boolean =>
+  hosts.some((host) => host === record.address || record.aliases.includes(host));
+
+type Mapping = Pick<EtcdMember, 'instance' | 'candidates'>;
+
+export function mapMember(record: MemberState, answers: Answered[], instances: Instance[], groupsReadAt: number): Mapping {
+  const candidates = bestMatches(record, answers, instances);
+  const [instance, other] = candidates;
+  // B dies, we read the groups, D launches at B's address and joins. D's member must not be taken for B's.
+  const isNew = (record.seenAt ?? 0) > groupsReadAt && answers.every(({ through }) => through);
+  return other || (instance?.mayTerminate && isNew) ? { candidates } : { instance, candidates: [] };
+}
+
+/** Whose member is this? Where it answers comes first, then what we knew, then its peer address. */
+function bestMatches(record: MemberState, answers: Answered[], instances: Instance[]): Instance[] {
+  const answersAt = [...new Set(answers.flatMap(({ at }) => at ?? []))];
+  if (answersAt.length > 0) return answersAt;
+
+  // A machine that has stopped cannot be the one that answers.
+  const possible = instances.filter(({ off, machine }) => answers.length === 0 || !off || machine === 'shutting-down');
+  const remembered = possible.find(({ id }) => id === record.instanceId);
+  if (remembered) return [remembered];
+
+  // A member that appeared after an instance's end belongs to whoever has its address now.
+  const endedBefore = ({ record: { termination } }: Instance) =>
+    termination && termination.stage !== 'confirmed' && termination.outlivedAt < (record.seenAt ?? 0);
+  const hosts = hostsOf(record.peerUrls);
+  const matches = possible.filter((instance) => !endedBefore(instance) && isAt(instance, hosts));
+  // An instance that EC2 cannot describe yet may have been given a dead one's address.
+  const unplaced = instances.filter(({ gone, record: { address } }) => !gone && !address);
+  return matches[0]?.mayTerminate ? [...matches, ...unplaced] : matches;
+}
+
+/** The members that do not map to this instance, and may live on it all the same. */
+export const mayLiveOn = (view: View, instance: Instance): EtcdMember[] =>
+  membersOf(view).filter((member) => member.instance !== instance && isPossible(view, member, instance));
+
+function isPossible(view: View, member: EtcdMember, instance: Instance): boolean {
+  const { record, answer, off, gone } = instance;
+  if (member.candidates.length > 0) return member.candidates.includes(instance);
+  const own = answer?.clusters[member.cluster]?.local;
+  // With `keep` a member whose instance is gone may have come back here, unseen.
+  if (view.config.identity === 'keep')
+    return (!member.instance || member.instance.gone) && !off && !(own && (own.reached || own.why === 'unreachable'));
+  if (member.instance || record.termination?.stage === 'cleared') return false;
+
+  const placed = record.address !== undefined || gone;
+  if (member.routes.length > 0 && placed) return false;
+  // A host name that we cannot resolve could be anybody's, and so could any address until we know the instance's.
+  if (!member.hosts.every(isIpv4) || !placed || isAt(instance, member.hosts)) return true;
+  // Its peer URL may be a secondary address, which EC2 does not tell us. So a running instance must clear itself.
+  return instance.leaving && !off && !record.voted && !record.removed && !own?.reached && !isProvedBlank(view, instance);
+}

@@ -1,0 +1,106 @@
+import { HOLD_CAP_SECONDS } from '../metrics';
+import { HOUR, lasted, PATIENCE, SECOND } from '../time';
+import type { Cluster, EtcdMember, Instance, View } from './types';
+
+/** The terms in which the rules and the gate speak of a view. */
+
+export const majority = (voters: number): number => Math.floor(voters / 2) + 1;
+
+export const membersOf = ({ clusters }: View): EtcdMember[] => clusters.flatMap(({ members }) => members);
+
+export const votersOf = ({ members }: Cluster): EtcdMember[] => members.filter(({ learner }) => !learner);
+
+export const clusterOf = ({ clusters }: View, member: EtcdMember): Cluster =>
+  clusters.find(({ name }) => name === member.cluster)!;
+
+/** The other voters of a member's cluster. */
+export const peersOf = (view: View, member: EtcdMember): EtcdMember[] =>
+  votersOf(clusterOf(view, member)).filter((voter) => voter !== member);
+
+/** Its member list is backed by quorum, and did not change during the observation. */
+export const isCertain = ({ quorum, changing }: Pick<Cluster, 'quorum' | 'changing'>): boolean => quorum && !changing;
+
+/** With a mistyped `presentIf` there is no cluster at all, and then nothing is known. */
+export const allCertain = ({ clusters }: View): boolean => clusters.length > 0 && clusters.every(isCertain);
+
+/** A learner casts no vote, and neither does a voter that was added and never started. */
+export const hasVote = ({ started, learner }: EtcdMember): boolean => started && !learner;
+
+export const isHealthy = ({ health }: EtcdMember): boolean => health === 'healthy';
+
+/** Healthy, and sure to stay. One that we hold qualifies: it goes only when we say so. */
+export const isReliable = (member: EtcdMember): boolean => isHealthy(member) && !member.instance?.mayTerminate;
+
+/** It does the cluster no good, and makes etcd refuse every join. */
+export const isDeadWeight = (member: EtcdMember): boolean =>
+  member.health === 'down' || !hasVote(member) || member.instance?.gone === true;
+
+export const leads = (view: View, member: EtcdMember): boolean =>
+  member.namedLeader || clusterOf(view, member).leader === member;
+
+export const isStaying = ({ leaving, mayTerminate }: Instance): boolean => !leaving && !mayTerminate;
+
+/** Instances that are meant to become voters and are not yet. */
+export const joining = ({ instances }: View): Instance[] =>
+  instances.filter((each) => isStaying(each) && each.phase !== 'standby' && !each.members.some(hasVote));
+
+export const isFullVoter = ({ clusters }: View, { members }: Instance): boolean =>
+  clusters.length > 0 && clusters.every(({ name }) => members.some((own) => own.cluster === name && isHealthy(own)));
+
+/** Its API server is known to be ready, or it has none. */
+export const isServing = ({ config }: View, { answer }: Instance): boolean =>
+  config.apiServer.kind === 'none' || answer?.api === 'ready' || answer?.api === 'none';
+
+/** One that we stopped ourselves counts: it would serve again if the handover were called off. */
+export const mayBeServing = ({ answer, record, off }: Instance): boolean =>
+  !off && (answer?.api !== 'not-ready' || record.handover?.wasServing === true);
+
+export const isBalanced = ({ group }: Instance): boolean =>
+  group !== undefined && group.targetGroupArns.length + group.loadBalancerNames.length > 0;
+
+export const newestFirst = (a?: Instance, b?: Instance): number =>
+  (b?.record.launchedAt ?? 0) - (a?.record.launchedAt ?? 0);
+
+export const isNearCap = ({ now }: View, { record }: Instance): boolean =>
+  lasted(record.departure?.hook?.since, HOLD_CAP_SECONDS * SECOND - HOUR, now);
+
+export const noneLaunches = ({ state, now }: View): boolean => lasted(state.shortSince, PATIENCE, now);
+
+/** Abandoning its hook keeps it as it is. In a root-volume replacement it would wipe its disk. */
+export const isRetainable = ({ group, listing }: Instance): boolean =>
+  group?.retains === true && listing?.lifecycleState === 'Terminating:Wait';
+
+/** It was kept from joining before this observation began, so a member of its would be in this one's list. */
+export const isFenced = ({ observation }: View, { record: { fence } }: Instance): boolean =>
+  fence !== undefined && fence.at <= observation.startedAt;
+
+export const isProvedBlank = (view: View, instance: Instance): boolean =>
+  isFenced(view, instance) && instance.record.fence!.blank && instance.members.length === 0;
+
+export const isForeign = ({ clusters }: View, instance: Instance): boolean =>
+  clusters.length > 0 && clusters.every(({ foreign }) => foreign.some((entry) => entry.instance === instance));
+
+export const removalRequest = ({ requests }: View, { cluster, id }: EtcdMember) =>
+  requests.find((asked) => asked.kind === 'remove-member' && asked.cluster === cluster && asked.member === id);
+
+/** The steps that take an instance out of service while its member still votes. */
+export function outOfServiceSteps({ config }: Pick<View, 'config'>): ('drain' | 'stop-api')[] {
+  // Stopping an API server that shares etcd's process is losing a voter, so that one stops after the removal.
+  const separate = config.apiServer.kind === 'static-pod' || config.apiServer.kind === 'unit';
+  return (['drain', 'stop-api'] as const).filter((step) =>
+    step === 'drain' ? config.drain : separate && config.transport === 'ssm',
+  );
+}
+
+/** Those of them that have not been done. A drain that ran out of time has had its chance. */
+export const stepsLeft = (view: View, { record, answer }: Instance): ('drain' | 'stop-api')[] =>
+  outOfServiceSteps(view).filter((step) => {
+    const state = record.handover?.steps[step]?.state;
+    // An API server may have been started again, by somebody or by a new root volume.
+    return step === 'drain' ? state !== 'done' && state !== 'failed' : state !== 'done' || answer?.api === 'ready';
+  });
+
+export const owesBackup = ({ config }: View, { record }: Instance): boolean =>
+  config.beforeRemoveCommand !== undefined &&
+  config.identity === 'replace' &&
+  record.handover?.steps.backup?.state !== 'done';

@@ -1,0 +1,111 @@
+import type { Config } from '../../config';
+import type { Request } from '../control';
+import type { Phase } from '../lifecycle';
+import type { Answer, EtcdAlarm, Group, GroupInstance, HexId, MachineState, NodeAnswer, Observation, Probe, Status } from '../observation';
+import type { InstanceState, MemberState, State } from '../state';
+
+/** An observation read in the light of the state: all that the rules and the gate go by. */
+export type View = Readonly<{
+  now: number;
+  config: Config;
+  observation: Observation;
+  state: Readonly<State>;
+  paused: boolean;
+  /** The operators' requests that are still to be answered. */
+  requests: Request[];
+  /** The sum of the managed groups' desired capacities. */
+  wanted: number;
+  instances: Instance[];
+  /** Empty when the nodes were not asked. */
+  clusters: Cluster[];
+}>;
+
+/** One that is, or lately was, in a managed group. */
+export type Instance = Readonly<{
+  id: string;
+  record: Readonly<InstanceState>;
+  /** Absent once the group is deleted or no longer managed. */
+  group?: Group;
+  /** Absent once the group no longer lists it. */
+  listing?: GroupInstance;
+  phase: Phase;
+  /** Absent when EC2 does not say. */
+  machine?: MachineState;
+  /** EC2 has confirmed that it is terminated or on its way there. */
+  gone: boolean;
+  /** EC2 says that it is not running. */
+  off: boolean;
+  leaving: boolean;
+  /** Our termination hook holds it, for all we know. */
+  held: boolean;
+  /** Our launch hook holds it, for all we know. */
+  gated: boolean;
+  /** An operator is about to terminate it and has asked us to prepare it. */
+  preparing: boolean;
+  /** It is off, or nothing stands between it and that. */
+  shuttingDown: boolean;
+  /** It is shutting down, or could begin to without our say, so nothing may count on it. */
+  mayTerminate: boolean;
+  answer?: NodeAnswer;
+  /** Why there is no answer. */
+  silence?: string;
+  members: EtcdMember[];
+}>;
+
+export type Cluster = Readonly<{
+  name: string;
+  /** Absent until the cluster's id is pinned. */
+  id?: HexId;
+  /** A member has just served a linearizable read, and `members` is the list that it gave. */
+  quorum: boolean;
+  /** Two lists backed by quorum differ: the membership changed during the observation. */
+  changing: boolean;
+  /** Some member gave a list, with or without quorum. Otherwise `members` is remembered. */
+  listed: boolean;
+  members: EtcdMember[];
+  /** Absent when the healthy members do not agree on one. */
+  leader?: EtcdMember;
+  /** Absent when they could not be listed. */
+  alarms?: EtcdAlarm[];
+  /** The least that a member which served a read has committed. */
+  commitIndex?: number;
+  /** Instances whose etcd belongs to a foreign cluster. */
+  foreign: { instance: Instance; clusterId: HexId }[];
+  /** Those of their ids with which more than one cluster answers. */
+  collidingIds: HexId[];
+}>;
+
+export type EtcdMember = Readonly<{
+  id: HexId;
+  cluster: string;
+  /** What was stored of it, with what this observation adds. */
+  record: Readonly<MemberState>;
+  /** The hosts of its peer URLs. */
+  hosts: string[];
+  learner: boolean;
+  /** It has a name, which it gets by starting once. */
+  started: boolean;
+  /** The instance that it maps to, exactly. */
+  instance?: Instance;
+  /** The instances that it might belong to, where that is not exact. */
+  candidates: Instance[];
+  health: 'healthy' | 'down' | 'unknown';
+  /** Why it is not healthy. */
+  detail: string;
+  /** Healthy for `settleSeconds`. */
+  settled: boolean;
+  /** It is proved to cast no vote, by EC2's word or its own node's. Being unreachable proves no such thing. */
+  silent: boolean;
+  /** Another member says that it leads. */
+  namedLeader: boolean;
+  status?: Status;
+  /** The ways by which it has just answered, its own node's first. */
+  routes: Route[];
+}>;
+
+/** A way to call a member: on its own instance, or from another one `through` its address. */
+export type Route = { on: Instance; through?: string };
+
+/** One probe of one address. `at` is the instance that has that address now. */
+export type ProbeResult<Reply = Probe> = Route & { address?: string; at?: Instance; probe: Reply };
+export type Answered = ProbeResult<Answer>;
