@@ -6,7 +6,7 @@ import { clientOptions } from '../../lambdas/aws/client';
 import { appendToJournal, readJournal } from '../../lambdas/aws/journal';
 import { dynamoStore } from '../../lambdas/aws/store';
 import type { Table } from '../../lambdas/aws/table';
-import { journal } from '../../lambdas/core/stored';
+import { journal } from '../../lambdas/core/state';
 
 const CALL_MILLISECONDS = 10_000;
 /** etcd allows 128. */

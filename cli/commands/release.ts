@@ -63,7 +63,7 @@ function memberCosts(status: StatusReport, member: MemberReport): string[] {
 
   // One that was released a moment ago still answers.
   const going = status.instances.filter(
-    ({ lifecycleState, prepared }) => prepared || phaseOf(lifecycleState) === 'released',
+    ({ lifecycleState, prepared }) => prepared || phaseOf(lifecycleState) === 'past-hooks',
   );
   const staying = voters.filter(
     (other) =>

@@ -51,9 +51,20 @@ export type Verb = Change['verb'];
 export const retiresToo = (change: Change): boolean =>
   change.verb === 'remove-member' && change.thenRetire === true;
 
+/** Changes with the same key are tries at the same thing. `instanceId` is whom a backup is for. */
+export const triesKey = (change: Change, instanceId?: string): string =>
+  [
+    change.verb,
+    change.on.instanceId,
+    ...('member' in change ? [change.through, change.cluster, change.member] : []),
+    ...('subject' in change ? [change.subject.instanceId] : []),
+    ...('ifBlank' in change ? ['blank'] : []),
+    ...(change.verb === 'backup' ? [instanceId] : []),
+  ].join(' ');
+
 /**
- * A change and the moment after which it must not start. No two orders share an `expiresAt`, so it also
- * names the order: a node runs each at most once, and answers a second copy with the first one's result.
+ * A change and the moment after which it must not start. No two commands share an `expiresAt`, so it also
+ * names the command: a node runs each at most once, and answers a second copy with the first one's result.
  */
 export interface Command {
   change: Change;
@@ -61,10 +72,10 @@ export interface Command {
 }
 
 /**
- * - `done`, `failed`: definite. No copy of this order will do anything more.
+ * - `done`, `failed`: definite. No copy of this command will do anything more.
  * - `refused`: as definite, and it never ran: the node found it late.
  * - `undelivered`: this copy was refused before it could reach the node. An earlier copy still may.
- * - `unknown`: it is running, may yet run, or may yet take effect. Ask again with the same order.
+ * - `unknown`: it is running, may yet run, or may yet take effect. Ask again with the same command.
  */
 export interface Outcome {
   status: 'done' | 'failed' | 'refused' | 'undelivered' | 'unknown';

@@ -1,6 +1,16 @@
 import type { Change } from './command';
 import type { EtcdAlarm, HexId } from './observation';
-import { isHealthy, joining, votersOf, hasVote, type Cluster, type EtcdMember, type Instance, type View } from './view';
+import {
+  isCertain,
+  isHealthy,
+  joining,
+  votersOf,
+  hasVote,
+  type Cluster,
+  type EtcdMember,
+  type Instance,
+  type View,
+} from './view';
 
 /** Every reason for holding, and what an operator can do about it. docs/runbook.md has a section for each. */
 export const REASONS = {
@@ -22,7 +32,8 @@ export const REASONS = {
   settling: 'Nothing, unless it lasts: then a member keeps falling in and out of health.',
   'learner-pending': 'Let the join finish. If it is stuck, terminate the joining instance.',
   'etcd-alarm': 'Cure its cause, then run `etcdctl alarm disarm`.',
-  'quorum-at-risk': 'Bring more members to health. If the instance that is leaving is hung, stop it through EC2.',
+  'quorum-at-risk':
+    'Bring more members to health. If the instance that is leaving is hung, stop it through EC2.',
   'last-member': 'Add a second node. To end the cluster, take a snapshot and `release` the instance.',
   'outage-unavoidable': 'Grow to three nodes, or set `acceptOutage`, or `release` the instance.',
   'member-away': 'See why the replacement has not attached the volume and started etcd.',
@@ -78,74 +89,133 @@ export const because = {
   paused: () => reason('paused', 'Paused.'),
   observing: () => reason('observe-mode', 'Only observing.'),
   inFlight: ({ verb, on }: Change, overAt: number) =>
-    reason('change-pending', `Waiting for the result of ${verb} on ${on.instanceId}, until ${new Date(overAt).toISOString()} at the latest.`),
-  noCluster: () => reason('cluster-unseen', 'No node has any etcd cluster of the config. Check `presentIf` and the preset.'),
-  leaderUnclear: (cluster: string) => reason('cluster-changing', `The members of ${cluster} disagree on who leads.`),
+    reason(
+      'change-pending',
+      `Waiting for the result of ${verb} on ${on.instanceId}, until ${new Date(overAt).toISOString()} at the latest.`,
+    ),
+  leaderUnclear: (cluster: string) =>
+    reason('cluster-changing', `The members of ${cluster} disagree on who leads.`),
   leads: (member: EtcdMember) => reason('cluster-changing', `${who(member)} is still named as leader.`),
   mayBelong: (member: EtcdMember, instance: Instance) =>
-    reason('unmapped-member', `${who(member)} may belong to ${ids(member.candidates, ' or ') || instance.id}, and nothing says for sure.`),
+    reason(
+      'unmapped-member',
+      `${who(member)} may belong to ${ids(member.candidates, ' or ') || instance.id}, and nothing says for sure.`,
+    ),
   onlyCopy: (cluster: string) =>
-    reason('only-copy', `Every voter of ${cluster} is in a group scaled to zero, and they hold the only copy of the data.`),
+    reason(
+      'only-copy',
+      `Every voter of ${cluster} is in a group scaled to zero, and they hold the only copy of the data.`,
+    ),
   lastMember: (member: EtcdMember) => reason('last-member', `${who(member)} is the only voter.`),
   noMajority: (member: EtcdMember, left: number, voters: number) =>
     reason('quorum-at-risk', `Without ${who(member)}, only ${left} of ${voters} voters could be counted on.`),
   outage: (member: EtcdMember, voters: number) =>
-    reason('outage-unavoidable', `${member.cluster} has ${voters} voter(s), so it is down until ${who(member)} is back.`),
+    reason(
+      'outage-unavoidable',
+      `${member.cluster} has ${voters} voter(s), so it is down until ${who(member)} is back.`,
+    ),
   mayJoin: ({ id, silence }: Instance, cluster: string) =>
-    reason('may-join', `${id} could not be kept from joining${silence ? ` (${silence})` : ''}. If it joined and went off, ${cluster} would lose its quorum.`),
-  away: (member: EtcdMember) => reason('member-away', `${who(member)} is being replaced, and is not back yet.`),
+    reason(
+      'may-join',
+      `${id} could not be kept from joining${silence ? ` (${silence})` : ''}. If it joined and went off, ${cluster} would lose its quorum.`,
+    ),
+  away: (member: EtcdMember) =>
+    reason('member-away', `${who(member)} is being replaced, and is not back yet.`),
   unhealthy: (member: EtcdMember) => reason('member-unhealthy', `${who(member)} ${member.detail}.`),
   settling: (members: EtcdMember[], seconds: number) =>
     reason('settling', `${members.map(who).join(', ')} must stay healthy for ${seconds} s.`),
   learner: (member: EtcdMember) => reason('learner-pending', `${who(member)} is still a learner.`),
   alarm: (cluster: string, alarm?: EtcdAlarm) =>
-    reason('etcd-alarm', alarm ? `${cluster} has a ${alarm.type} alarm from member ${alarm.memberId}.` : `The alarms of ${cluster} could not be listed.`),
+    reason(
+      'etcd-alarm',
+      alarm
+        ? `${cluster} has a ${alarm.type} alarm from member ${alarm.memberId}.`
+        : `The alarms of ${cluster} could not be listed.`,
+    ),
   foreign: (cluster: Cluster, { instance, clusterId }: Cluster['foreign'][number]) =>
-    reason('foreign-cluster', `${instance.id} runs a cluster of its own (id ${describeForeignId(cluster, clusterId)}), so it does not count toward ${cluster.id}.`),
+    reason(
+      'foreign-cluster',
+      `${instance.id} runs a cluster of its own (id ${describeForeignId(cluster, clusterId)}), so it does not count toward ${cluster.id}.`,
+    ),
   notServing: ({ id, silence }: Instance, code: ReasonCode = 'api-not-ready') =>
     reason(code, `The API server on ${id} is not ${silence ? `known to be ready (${silence})` : 'ready'}.`),
   noneServing: () => reason('api-not-ready', 'No other API server is known to be ready.'),
   notInEndpoint: (name: string) => reason('endpoint-stale', `${name} gives no node that stays.`),
   endpointCached: (name: string, ttl: number) =>
     reason('endpoint-stale', `Clients may keep the old answer for ${name} for up to ${ttl} s.`),
-  notBalanced: ({ id }: Instance) => reason('balancer-unhealthy', `${id} is not yet known to be healthy behind its load balancer.`),
-  notVoting: ({ id }: Instance) => reason('launch-gated', `${id} is not yet a settled, healthy voter in every etcd cluster.`),
-  silent: ({ id, silence }: Instance) => reason('node-unreachable', `${id} is to join, but does not answer (${silence}).`),
+  notBalanced: ({ id }: Instance) =>
+    reason('balancer-unhealthy', `${id} is not yet known to be healthy behind its load balancer.`),
+  notVoting: ({ id }: Instance) =>
+    reason('launch-gated', `${id} is not yet a settled, healthy voter in every etcd cluster.`),
+  silent: ({ id, silence }: Instance) =>
+    reason('node-unreachable', `${id} is to join, but does not answer (${silence}).`),
   joinedInPart: (member: EtcdMember) =>
     reason('join-incomplete', `The join of ${member.instance?.id} failed, but ${who(member)} may be voting.`),
 };
 
-/** Names the most telling cause of a member list that cannot be relied on. */
-export function whyUnsure({ instances }: View, cluster: Cluster): Reason {
+/** Names the most telling cause, if some member list cannot be relied on. */
+export function doubtOf({ instances, clusters }: View): Reason | undefined {
+  if (clusters.length === 0)
+    return reason(
+      'cluster-unseen',
+      'No node has any etcd cluster of the config. Check `presentIf` and the preset.',
+    );
+  const cluster = clusters.find((each) => !isCertain(each));
+  if (!cluster) return undefined;
   const { name, id, foreign } = cluster;
   if (cluster.changing) return reason('cluster-changing', `The members of ${name} changed while we looked.`);
   if (cluster.members.some(({ routes }) => routes.length > 0)) {
     const missing = votersOf(cluster).filter(({ routes }) => routes.length === 0);
     const details = missing.map((voter) => ` ${who(voter)} ${voter.detail}.`).join('');
-    return reason('no-quorum', `No member of ${name} can serve a linearizable read, so nothing is changed.${details}`);
+    return reason(
+      'no-quorum',
+      `No member of ${name} can serve a linearizable read, so nothing is changed.${details}`,
+    );
   }
   if (foreign.length > 0) {
-    const answers = foreign.map(({ instance, clusterId }) => `${instance.id} answers with ${describeForeignId(cluster, clusterId)}`);
-    return reason('foreign-cluster', `The id of ${name} is ${id ?? 'not pinned yet'}, and ${answers.join(', ')}.`);
+    const answers = foreign.map(
+      ({ instance, clusterId }) => `${instance.id} answers with ${describeForeignId(cluster, clusterId)}`,
+    );
+    return reason(
+      'foreign-cluster',
+      `The id of ${name} is ${id ?? 'not pinned yet'}, and ${answers.join(', ')}.`,
+    );
   }
-  const causes = instances.filter(({ gone }) => !gone).slice(0, 9).map(({ id: instanceId, answer, silence }) => {
-    const probe = answer?.clusters[name]?.local;
-    return `${instanceId}: ${probe && !probe.reached ? `${probe.why}, ${probe.detail}` : silence}`;
-  });
+  const causes = instances
+    .filter(({ gone }) => !gone)
+    .slice(0, 9)
+    .map(({ id: instanceId, answer, silence }) => {
+      const probe = answer?.clusters[name]?.local;
+      return `${instanceId}: ${probe && !probe.reached ? `${probe.why}, ${probe.detail}` : silence}`;
+    });
   return reason('cluster-unseen', `No member of ${name} answers. ${causes.join('; ')}`);
 }
 
 /** Names the most telling cause of too few voters. `obstacle` is what keeps a launched replacement out, if anything. */
-export function whyShort(view: View, cluster: Cluster, instance: Instance, count: number, obstacle?: Reason): Reason {
+export function whyShort(
+  view: View,
+  cluster: Cluster,
+  instance: Instance,
+  count: number,
+  obstacle?: Reason,
+): Reason {
   const tally = `Without ${instance.id}, ${cluster.name} has ${count} healthy voter(s) of the ${view.wanted} wanted`;
   const others = votersOf(cluster).filter((voter) => voter.instance !== instance);
   // Its own member comes last, but counts: etcd refuses a join while any voter is out of touch.
   const sick = [...others, ...instance.members].find((voter) => hasVote(voter) && !isHealthy(voter));
   if (sick) return reason('member-unhealthy', `${tally}: ${who(sick)} ${sick.detail}.`);
   if (obstacle) return obstacle;
-  if (joining(view).length > 0) return reason('awaiting-replacement', `${tally}: ${ids(joining(view))} must join.`);
-  const unheld = others.find(({ instance: other }) => other?.mayTerminate && ['draining', 'waiting'].includes(other.phase));
+  if (joining(view).length > 0)
+    return reason('awaiting-replacement', `${tally}: ${ids(joining(view))} must join.`);
+  const unheld = others.find(
+    ({ instance: other }) => other?.mayTerminate && ['draining', 'waiting'].includes(other.phase),
+  );
   if (unheld) return reason('leaving-soon', `${tally}: ${who(unheld)} is leaving, and we do not hold it.`);
   const suspended = instance.group?.suspended.includes('Launch') ? ' (the Launch process is suspended)' : '';
   return reason('no-replacement', `${tally}, and no replacement has launched${suspended}.`);
 }
+
+export const atFullStrength = ({ wanted }: View): string =>
+  wanted > 0
+    ? `the ${wanted} wanted voter(s) are healthy`
+    : 'the voters outside the managed groups are healthy';

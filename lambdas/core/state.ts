@@ -114,7 +114,9 @@ export type CleanUpStep = 'drain' | 'stop-api' | 'retire' | 'delete-node';
 export interface Handover {
   since: number;
   /** `tried` is written before a step is sent. `sent` is false for one skipped with nothing to undo. */
-  steps: Partial<Record<Step, { state: 'tried' | 'done' | 'failed' | 'skipped'; at: number; sent?: boolean }>>;
+  steps: Partial<
+    Record<Step, { state: 'tried' | 'done' | 'failed' | 'skipped'; at: number; sent?: boolean }>
+  >;
   /** Its API server may have been serving before we stopped it. */
   wasServing?: boolean;
   /** Once called off, its undoing may have begun, so it can only start afresh. */
@@ -135,6 +137,13 @@ export type Termination =
   | { stage: 'confirmed'; at: number }
   /** Since `outlivedAt` we have had a list, backed by quorum, from after its end. `cleared`: it left no member. */
   | { stage: 'outlived' | 'cleared'; at: number; outlivedAt: number };
+
+export function journal(
+  state: Pick<State, 'sequence' | 'outbox'>,
+  entry: Omit<JournalEntry, 'sequence'>,
+): void {
+  state.outbox.push({ sequence: ++state.sequence, ...entry });
+}
 
 /** A deep copy of plain data. It runs on every event, where `structuredClone` would cost more than deciding. */
 export function copyOf<T>(value: T): T {

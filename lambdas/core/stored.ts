@@ -5,7 +5,6 @@ import type { InstanceState, MemberState, State } from './state';
 
 /** The state as the table's `memory` attribute holds it. Its spelling is released, and stays. */
 
-export { copyOf } from './state';
 export const FORMAT_VERSION = 1;
 
 const [time, maybeTime] = [z.number(), z.number().optional()];
@@ -13,24 +12,51 @@ const [text, maybeText] = [z.string(), z.string().optional()];
 const flag = z.boolean().optional();
 
 const member = z.object({
-  ...{ name: text, peerUrls: z.array(text), learner: z.boolean(), seenAt: maybeTime },
-  ...{ instanceId: maybeText, version: maybeText, inEndpointSince: maybeTime },
-  ...{ healthySince: maybeTime, unreachableSince: maybeTime, cutOffSince: maybeTime },
+  name: text,
+  peerUrls: z.array(text),
+  learner: z.boolean(),
+  seenAt: maybeTime,
+  instanceId: maybeText,
+  version: maybeText,
+  inEndpointSince: maybeTime,
+  healthySince: maybeTime,
+  unreachableSince: maybeTime,
+  cutOffSince: maybeTime,
 });
 const step = z.object({ state: z.enum(['tried', 'done', 'failed', 'skipped']), at: time, sent: flag });
 const steps = z.partialRecord(z.enum(['backup', 'drain', 'stop-api']), step);
 const joinState = z.enum(['running', 'ran', 'failed', 'clear', 'abandoned']);
 
 const instance = z.object({
-  ...{ group: text, firstSeenAt: time, launchedAt: maybeTime, address: maybeText, aliases: z.array(text) },
-  ...{ voted: flag, served: flag, removed: flag, founder: flag, gatedSince: maybeTime, gateObserveOnly: flag },
-  ...{ goneAt: maybeTime, outlivedAt: maybeTime, cleared: flag, missingSince: maybeTime, silentSince: maybeTime },
+  group: text,
+  firstSeenAt: time,
+  launchedAt: maybeTime,
+  address: maybeText,
+  aliases: z.array(text),
+  voted: flag,
+  served: flag,
+  removed: flag,
+  founder: flag,
+  gatedSince: maybeTime,
+  gateObserveOnly: flag,
+  goneAt: maybeTime,
+  outlivedAt: maybeTime,
+  cleared: flag,
+  missingSince: maybeTime,
+  silentSince: maybeTime,
   departure: z
     .object({ since: time, heldSince: maybeTime, opened: flag, observeOnly: flag })
     .extend({ releasedAt: maybeTime, lost: flag, parked: flag })
     .optional(),
   handover: z
-    .object({ since: time, steps, wasServing: flag, preparedAt: maybeTime, calledOff: flag, calledOffAt: maybeTime })
+    .object({
+      since: time,
+      steps,
+      wasServing: flag,
+      preparedAt: maybeTime,
+      calledOff: flag,
+      calledOffAt: maybeTime,
+    })
     .optional(),
   // Two lists, since a release that is rolled back to would refuse the first one's steps in the second.
   tidyFirst: z.array(z.enum(['drain', 'stop-api'])).optional(),
@@ -41,12 +67,18 @@ const instance = z.object({
 });
 
 const cluster = z.object({
-  ...{ id: text, members: z.record(text, member) },
-  ...{ commitIndex: z.number().optional(), mixedVersionsSince: maybeTime },
+  id: text,
+  members: z.record(text, member),
+  commitIndex: z.number().optional(),
+  mixedVersionsSince: maybeTime,
 });
 const pending = z.object({
-  ...{ change: changeSchema, expiresAt: time, overAt: time, decidedAt: time },
-  ...{ instanceId: maybeText, requestId: maybeText },
+  change: changeSchema,
+  expiresAt: time,
+  overAt: time,
+  decidedAt: time,
+  instanceId: maybeText,
+  requestId: maybeText,
 });
 const hold = z.object({ code: text, message: text, instanceId: maybeText });
 const notified = z.object({ code: text, at: time }).optional();
@@ -55,9 +87,14 @@ const memorySchema = z.object({
   version: z.literal(FORMAT_VERSION),
   clusters: z.record(text, cluster).default(() => ({})),
   instances: z.record(text, instance).default(() => ({})),
-  ...{ pending: pending.optional(), pendingToo: pending.optional(), lastExpiresAt: time.default(0) },
+  pending: pending.optional(),
+  pendingToo: pending.optional(),
+  lastExpiresAt: time.default(0),
   tries: z.record(text, z.object({ count: z.int(), at: time, detail: text })).default(() => ({})),
-  ...{ ending: flag, observing: flag, lookedAt: maybeTime, shortSince: maybeTime },
+  ending: flag,
+  observing: flag,
+  lookedAt: maybeTime,
+  shortSince: maybeTime,
   wait: hold.extend({ since: time, blockers: z.array(hold).optional() }).optional(),
   stall: z.object({ since: time, notified, refreshCancelled: flag, cancelledAt: maybeTime }).optional(),
   settled: z.array(text).default(() => []),
@@ -81,7 +118,10 @@ function mapValues<From, To>(record: Record<string, From>, map: (value: From, ke
 export function fromStored({ version: _, pending, pendingToo, stall, ...memory }: Memory): State {
   return {
     ...memory,
-    clusters: mapValues(memory.clusters, (each) => ({ ...each, members: mapValues(each.members, readMember) })),
+    clusters: mapValues(memory.clusters, (each) => ({
+      ...each,
+      members: mapValues(each.members, readMember),
+    })),
     instances: mapValues(memory.instances, readInstance),
     inFlight: [pending, pendingToo].filter((each) => each !== undefined),
     // The key begins with the verb, and the detail with the outcome's status.
@@ -101,17 +141,31 @@ export function fromStored({ version: _, pending, pendingToo, stall, ...memory }
 export function toStored({ inFlight: [pending, pendingToo], stall, ...state }: State): Memory {
   return {
     ...state,
-    ...{ version: FORMAT_VERSION, pending, pendingToo },
-    clusters: mapValues(state.clusters, (each) => ({ ...each, members: mapValues(each.members, writeMember) })),
+    version: FORMAT_VERSION,
+    pending,
+    pendingToo,
+    clusters: mapValues(state.clusters, (each) => ({
+      ...each,
+      members: mapValues(each.members, writeMember),
+    })),
     instances: mapValues(state.instances, writeInstance),
     tries: mapValues(state.tries, ({ count, at, detail }) => ({ count, at, detail })),
     stall: stall && { ...stall, refreshCancelled: stall.cancelledAt !== undefined || undefined },
   };
 }
 
-const SPELLS = { healthy: 'healthySince', unreachable: 'unreachableSince', 'cut-off': 'cutOffSince' } as const;
+const SPELLS = {
+  healthy: 'healthySince',
+  unreachable: 'unreachableSince',
+  'cut-off': 'cutOffSince',
+} as const;
 
-function readMember({ healthySince, unreachableSince, cutOffSince, ...rest }: z.infer<typeof member>): MemberState {
+function readMember({
+  healthySince,
+  unreachableSince,
+  cutOffSince,
+  ...rest
+}: z.infer<typeof member>): MemberState {
   const since = healthySince ?? unreachableSince ?? cutOffSince;
   const of = since === healthySince ? 'healthy' : since === unreachableSince ? 'unreachable' : 'cut-off';
   return { ...rest, spell: since === undefined ? undefined : { of, since } };
@@ -121,7 +175,18 @@ const writeMember = ({ spell, ...rest }: MemberState): z.infer<typeof member> =>
   spell ? { ...rest, [SPELLS[spell.of]]: spell.since } : rest;
 
 function readInstance(stored: z.infer<typeof instance>): InstanceState {
-  const { goneAt, outlivedAt, cleared, gatedSince, gateObserveOnly, tidyFirst, tidy, departure, handover, ...rest } = stored;
+  const {
+    goneAt,
+    outlivedAt,
+    cleared,
+    gatedSince,
+    gateObserveOnly,
+    tidyFirst,
+    tidy,
+    departure,
+    handover,
+    ...rest
+  } = stored;
   const read: InstanceState = { ...rest, cleanUp: tidy && [...(tidyFirst ?? []), ...tidy] };
   if (gatedSince !== undefined) read.launchHook = { since: gatedSince, observeOnly: gateObserveOnly };
   if (goneAt !== undefined) {
@@ -151,20 +216,26 @@ function writeInstance(state: InstanceState): z.infer<typeof instance> {
   const tidyFirst = cleanUp?.filter((each) => each === 'drain' || each === 'stop-api');
   return {
     ...rest,
-    ...{ gatedSince: launchHook?.since, gateObserveOnly: launchHook?.observeOnly },
+    gatedSince: launchHook?.since,
+    gateObserveOnly: launchHook?.observeOnly,
     goneAt: termination?.at,
     outlivedAt: termination?.stage === 'confirmed' ? undefined : termination?.outlivedAt,
     cleared: termination?.stage === 'cleared' || undefined,
     tidyFirst: tidyFirst?.length ? tidyFirst : undefined,
     tidy: cleanUp?.filter((each) => each === 'retire' || each === 'delete-node'),
     departure: departure && {
-      ...{ since: departure.since, parked: departure.retained, heldSince: departure.hook?.since },
-      ...{ opened: departure.hook?.opened, observeOnly: departure.hook?.observeOnly },
+      since: departure.since,
+      parked: departure.retained,
+      heldSince: departure.hook?.since,
+      opened: departure.hook?.opened,
+      observeOnly: departure.hook?.observeOnly,
       releasedAt: departure.end?.by === 'us' ? departure.end.at : undefined,
       lost: departure.end?.by === 'another' || undefined,
     },
     handover: handover && {
-      ...{ since: handover.since, steps: handover.steps, wasServing: handover.wasServing },
+      since: handover.since,
+      steps: handover.steps,
+      wasServing: handover.wasServing,
       ...(handover.stage.is === 'prepared' && { preparedAt: handover.stage.at }),
       ...(handover.stage.is === 'called-off' && { calledOff: true, calledOffAt: handover.stage.at }),
     },

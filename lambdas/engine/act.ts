@@ -1,116 +1,138 @@
-import { assess } from '../core/assess';
-import { START_WITHIN_SECONDS, type Outcome } from '../core/command';
-import type { Control } from '../core/control';
+import { CLOCK_SKEW_SECONDS, START_WITHIN_SECONDS, type Outcome } from '../core/command';
 import { decide } from '../core/decide';
-import type { Decision } from '../core/decide/decision';
+import type { Decision } from '../core/decision';
 import { messageOf } from '../core/errors';
-import type { Ports } from '../core/ports';
 import { REASONS, type ReasonCode } from '../core/explain';
-import { recordDone, recordIntent, recordOutcome } from '../core/record';
-import type { Situation } from '../core/situation';
+import type { Ports } from '../core/ports';
+import { observe } from '../core/reduce';
+import { judge, type Effect } from '../core/safety';
+import type { Pending } from '../core/state';
 import { duration, lasted, MINUTE, SECOND } from '../core/time';
+import { viewOf, type View } from '../core/view';
 import type { Heartbeats } from './heartbeats';
-import type { Ledger } from './ledger';
+import type { StateWriter } from './state-writer';
 
 /** While the reason for a stall keeps changing, the topic hears of it no more often than this. */
 const NOTIFY_AT_MOST_EVERY = 5 * MINUTE;
+const STEPS_PER_OBSERVATION = 5;
 
-const STEPS_PER_LOOK = 5;
-
-interface Hands {
+interface Dependencies {
   ports: Ports;
-  ledger: Ledger;
+  writer: StateWriter;
   heartbeats: Heartbeats;
 }
 
-/** Decides on one look, and again on the same look after each step that leaves it true. */
-export async function decideAndAct(hands: Hands, seen: Situation, control: Control) {
-  let situation = seen;
-  let decision = decide(situation);
+/** Decides on one observation, and again on the same one after each step that leaves it true. */
+export async function decideAndAct(dependencies: Dependencies, seen: View) {
+  const { writer } = dependencies;
+  let view = seen;
+  let decision = decide(view);
   for (let steps = 1; ; steps++) {
-    hands.ledger.memory = situation.memory;
-    const moved = await act(hands, situation, decision);
-    const last = { situation, decision, moved };
+    writer.state = view.state;
+    const moved = await act(dependencies, view, decision);
+    const last = { decision, moved, view: { ...view, state: writer.state } };
     const noted = decision.action.kind === 'note';
-    if (steps > STEPS_PER_LOOK || !(noted || retiredForGood(situation, decision))) return last;
+    if (steps > STEPS_PER_OBSERVATION || !(noted || retiredForGood(last.view, decision))) return last;
 
-    situation = assess(seen.observation, { memory: situation.memory, control }, seen.config, seen.now);
-    decision = decide(situation);
+    view = observe(writer.state, { ...seen, control: writer.control });
+    decision = decide(view);
+    // After a command, the observation from before it serves only to let that instance go.
     const lettingGo = decision.action.kind === 'complete' && decision.instanceId === last.decision.instanceId;
-    // safety: after an order, the look from before it serves only to let that node go
     if (!noted && !lettingGo) return last;
   }
 }
 
 /**
- * Whether an etcd has just been retired that a look had already shown to be removed. No member notices that, so
- * the next look, an SSM round trip later, would say the same.
+ * Whether an etcd has just been retired that the observation had already shown to be removed. No member notices that,
+ * so the next observation would say the same. A service such as k3s may have joined again before it was stopped.
  */
-function retiredForGood({ config, memory }: Situation, { action }: Decision): boolean {
-  // safety: a service such as k3s may have joined again before it was stopped
-  if (config.etcdService.units.length > 0) return false;
-  return action.kind === 'change' && action.change.verb === 'retire' && !memory.pending;
+function retiredForGood({ config, state }: View, { action }: Decision): boolean {
+  if (config.etcdService.units.length > 0 || state.inFlight.length > 0) return false;
+  return action.kind === 'change' && action.change.verb === 'retire' && !action.change.ifBlank;
 }
 
-/** Carries out one decision. Returns whether something moved, so that the next look should follow at once. */
-async function act(hands: Hands, situation: Situation, decision: Decision): Promise<boolean> {
-  const { ports, ledger, heartbeats } = hands;
-  const { action } = decision;
-  const later = () => ({ ...situation, now: ports.clock.now() });
-
-  recordIntent(situation, decision);
-  // safety: what we are about to do is stored first, and only by the holder of the lease
-  if (action.kind !== 'note') await ledger.save();
-  // The save has just brought the operators' latest word.
-  const braked = ledger.control.paused !== undefined && decision.requestId === undefined;
+/** Carries out one decision. Returns whether something moved, so that the next observation should follow at once. */
+async function act(dependencies: Dependencies, view: View, decision: Decision): Promise<boolean> {
+  const { ports, writer, heartbeats } = dependencies;
+  const { action, requestId } = decision;
+  if (action.kind === 'note' && requestId !== undefined) {
+    await writer.save();
+    if (!writer.control.requests.some(({ id }) => id === requestId)) return true;
+  }
+  await writer.record({ type: 'decided', decision, view });
+  // That save has brought the operators' latest word, so the gate is asked again.
+  const blocker = (effect: Effect, resent?: Pending) =>
+    judge(viewOf(view.state, { ...view, control: writer.control }), effect, resent).blockers[0];
 
   switch (action.kind) {
     case 'idle':
-      return false;
     case 'note':
-      await ledger.save();
-      return true;
+      return action.kind === 'note';
     case 'wait':
-      await notifyIfStalled(ports, situation);
+      await notifyIfStalled(dependencies, view);
       return false;
 
-    case 'change':
+    case 'change': {
+      const pending = writer.state.inFlight.at(-1)!;
+      const refusal = blocker(action);
+      if (refusal) return conclude(dependencies, pending, { status: 'undelivered', detail: refusal.message });
+      return conclude(dependencies, pending, await send(dependencies, pending));
+    }
     case 'follow-up': {
-      const first = action.kind === 'change';
-      const { change, expiresAt, decidedAt } = situation.memory.pending!;
-      const outcome: Outcome = braked
-        ? { status: 'undelivered', detail: 'paused' }
-        : await ledger.during(ports.etcd.apply({ change, expiresAt }));
-      // safety: a copy that was not delivered says nothing of an earlier one
-      if (outcome.status === 'undelivered' && !first) return false;
-      // safety: an order with no definite result stays pending
-      if (outcome.status === 'unknown') return false;
-      recordOutcome(later(), outcome);
-      await ledger.save();
-      ports.telemetry.metrics({ StepSeconds: (ports.clock.now() - decidedAt) / SECOND });
-      return true;
+      const { pending } = action;
+      // A copy that comes too late to start can only fetch the result of an earlier one.
+      const late = lasted(pending.expiresAt, CLOCK_SKEW_SECONDS * SECOND, ports.clock.now() - 1);
+      const allowed = late || !blocker({ kind: 'change', change: pending.change }, pending);
+      const outcome = await send(dependencies, pending, allowed ? undefined : 'ask-only');
+      // A copy that was not delivered says nothing of an earlier one.
+      return outcome.status !== 'undelivered' && conclude(dependencies, pending, outcome);
     }
 
-    case 'complete':
-      if (braked) return true;
+    case 'complete': {
+      const { instanceId } = action.hook;
       // Auto Scaling takes no expiry, so this stands in for the one that a node would check.
-      // safety: a hook is not completed on a stale look
-      if (lasted(situation.now, START_WITHIN_SECONDS * SECOND, ports.clock.now())) return true;
+      if (blocker(action) || lasted(view.now, START_WITHIN_SECONDS * SECOND, ports.clock.now())) {
+        await writer.record({ type: 'withheld', instanceId, before: view.state.instances[instanceId]! });
+        return true;
+      }
       // "Ended" is fine too: the SDK may have resent a call that succeeded.
       await ports.fleet.complete(action.hook, action.result);
       heartbeats.ended(action.hook);
-      break;
-    case 'cancel-refresh':
-      for (const group of action.groups) await ports.fleet.cancelRefresh(group);
+      await writer.record({ type: 'completed', instanceId });
+      return true;
+    }
+    case 'cancel-refresh': {
+      let cancelled = false;
+      for (const group of blocker(action) ? [] : action.groups)
+        cancelled = (await ports.fleet.cancelRefresh(group)) || cancelled;
+      if (cancelled && view.state.stall?.cancelledAt !== undefined)
+        await writer.record({ type: 'cancelled', decision });
+      return false;
+    }
   }
-  recordDone(later(), decision);
-  await ledger.save();
+}
+
+const send = ({ ports, writer }: Dependencies, { change, expiresAt }: Pending, how?: 'ask-only') =>
+  writer.during(ports.etcd.apply({ change, expiresAt }, how));
+
+/** A command with no definite result stays in flight. */
+async function conclude(
+  { ports, writer }: Dependencies,
+  pending: Pending,
+  outcome: Outcome,
+): Promise<boolean> {
+  if (outcome.status === 'unknown') return false;
+  await writer.record({ type: 'result', expiresAt: pending.expiresAt, outcome });
+  ports.telemetry.metrics({ StepSeconds: (ports.clock.now() - pending.decidedAt) / SECOND });
   return true;
 }
 
 /** An alarm's text is fixed, so the live reason goes to the topic from here. */
-async function notifyIfStalled({ telemetry }: Ports, { memory, config, now }: Situation): Promise<void> {
-  const { stall, wait } = memory;
+async function notifyIfStalled(
+  { ports: { telemetry }, writer }: Dependencies,
+  { config, now }: View,
+): Promise<void> {
+  const { stall, wait } = writer.state;
   if (!stall || !wait || !lasted(stall.since, config.stallMinutes * MINUTE, now)) return;
   const { notified } = stall;
   if (notified && (notified.code === wait.code || !lasted(notified.at, NOTIFY_AT_MOST_EVERY, now))) return;
@@ -119,15 +141,16 @@ async function notifyIfStalled({ telemetry }: Ports, { memory, config, now }: Si
     `Instance: ${wait.instanceId ?? 'none'}`,
     `No progress for ${duration(now - stall.since)}.`,
     `Reason (${wait.code}): ${wait.message}`,
+    ...(wait.blockers ?? []).slice(1).map(({ code, message }) => `Also (${code}): ${message}`),
     `What to do: ${REASONS[wait.code as ReasonCode]}`,
     `See docs/runbook.md#${wait.code}`,
   ];
   try {
     await telemetry.notify(`Handover stalled: ${wait.code}`, lines.join('\n'));
-    stall.notified = { code: wait.code, at: now };
   } catch (error) {
-    telemetry.log('warn', 'The stall could not be published, and is tried again.', {
+    return telemetry.log('warn', 'The stall could not be published, and is tried again.', {
       error: messageOf(error),
     });
   }
+  await writer.record({ type: 'notified', code: wait.code });
 }

@@ -3,24 +3,28 @@ import { groupFindings } from '../report/group-findings';
 import { planDeparture } from '../report/plan';
 import type { Ports } from '../core/ports';
 import type { PlanStep, StatusReport } from '../report/schemas';
-import type { Node, Situation } from '../core/situation';
+import { toStored } from '../core/stored';
+import { allCertain, membersOf, type Instance, type View } from '../core/view';
 import { statusOf } from '../report/status';
-import { vitals } from '../report/gauges';
-import { lookAtFleet, lookAtNodes } from './look';
+import { gaugesOf } from '../report/gauges';
+import { knownFrom, observeFleet, observeNodes } from './observe';
 
 /** Everything here only reads the cluster. */
+
+/** Only the reconciler empties the outbox. While it is dead, the audit must not fill the record. */
+const MOST_UNSENT = 100;
 
 /** Refreshes the map of instances to members, and publishes what would endanger the next roll. */
 export async function audit(ports: Ports, config: Config): Promise<StatusReport> {
   const { store, telemetry } = ports;
-  const { situation, revision } = await survey(ports, config);
+  const { view, revision } = await survey(ports, config);
   // Refused while the reconciler is at work, and then the reconciler keeps the map fresh itself.
-  await store.offer(situation.memory, revision, situation.now);
+  if (view.state.outbox.length <= MOST_UNSENT) await store.offer(toStored(view.state), revision, view.now);
 
-  const report = await reportOn(ports, situation);
+  const report = await reportOn(ports, view);
   for (const { message, ...fields } of report.findings)
     telemetry.log('warn', message, { kind: 'finding', ...fields });
-  const { HealthyVoters, FailureTolerance, NoVoterInService } = vitals(situation);
+  const { HealthyVoters, FailureTolerance, NoVoterInService } = gaugesOf(view);
   // A metric is billed while it is sent, and this one's alarm takes silence for health.
   if (NoVoterInService) telemetry.metrics({ NoVoterInService });
   telemetry.metrics({ HealthyVoters, FailureTolerance, Findings: report.findings.length });
@@ -28,42 +32,45 @@ export async function audit(ports: Ports, config: Config): Promise<StatusReport>
 }
 
 export async function status(ports: Ports, config: Config): Promise<StatusReport> {
-  return reportOn(ports, (await survey(ports, config)).situation);
+  return reportOn(ports, (await survey(ports, config)).view);
 }
 
 export async function plan(ports: Ports, config: Config, instanceId: string): Promise<PlanStep[]> {
-  return planDeparture((await survey(ports, config)).situation, instanceId);
+  return planDeparture((await survey(ports, config)).view, instanceId);
 }
 
 /** The instances that deleting the hooks would terminate, and that are, or may be, members. */
 export async function heldMembers(ports: Ports, config: Config): Promise<string[]> {
-  const { situation: fleetOnly, stored } = await surveyFleet(ports, config);
+  const { view: fleetOnly, known } = await surveyFleet(ports, config);
   // A launch hook that is deleted abandons its instances, which may have joined by now.
   // One that is still leaving its load balancer, or is being prepared, would never meet its hook.
-  const isHeld = ({ held, gated, preparing, phase, gone }: Node) =>
+  const isHeld = ({ held, gated, preparing, phase, gone }: Instance) =>
     (held || gated || preparing || phase === 'draining') && !gone;
-  if (!fleetOnly.nodes.some(isHeld)) return [];
+  if (!fleetOnly.instances.some(isHeld)) return [];
 
-  const { nodes, clusters } = await lookAtNodes(ports, fleetOnly, stored, false);
-  const certain = clusters.every(({ quorum, members }) => quorum && members.every(({ node }) => node));
-  return nodes.filter((node) => isHeld(node) && (node.members.length > 0 || !certain)).map(({ id }) => id);
+  const view = await observeNodes(ports, fleetOnly, known, false);
+  const certain = allCertain(view) && membersOf(view).every(({ instance }) => instance);
+  return view.instances
+    .filter((instance) => isHeld(instance) && (instance.members.length > 0 || !certain))
+    .map(({ id }) => id);
 }
 
 async function surveyFleet(ports: Ports, config: Config) {
   const stored = await ports.store.read();
   const seen = { startedAt: ports.clock.now(), groups: await ports.fleet.groups(), hooks: {} };
-  return { stored, situation: await lookAtFleet(ports, config, stored, seen) };
+  const known = knownFrom(stored);
+  return { known, revision: stored.revision, view: await observeFleet(ports, config, known, seen) };
 }
 
 async function survey(ports: Ports, config: Config) {
-  const { stored, situation } = await surveyFleet(ports, config);
-  return { revision: stored.revision, situation: await lookAtNodes(ports, situation, stored, false) };
+  const { known, revision, view } = await surveyFleet(ports, config);
+  return { revision, view: await observeNodes(ports, view, known, false) };
 }
 
-async function reportOn({ fleet }: Ports, situation: Situation): Promise<StatusReport> {
-  const { groups } = situation.observation;
+async function reportOn({ fleet }: Ports, view: View): Promise<StatusReport> {
+  const { groups } = view.observation;
   const hooks = await Promise.all(
     groups.map(async ({ name }) => [name, await fleet.hookDefinitions(name)] as const),
   );
-  return statusOf(situation, groupFindings(situation.config, groups, Object.fromEntries(hooks)));
+  return statusOf(view, groupFindings(view.config, groups, Object.fromEntries(hooks)));
 }

@@ -1,18 +1,18 @@
-import { needsLook, needsPeers } from '../core/assess/attention';
+import { needsReconciling, needsPeers } from '../core/attention';
 import type { Config } from '../config';
 import { messageOf } from '../core/errors';
 import { LeaseLost, type Lease, type Ports } from '../core/ports';
-import type { Situation } from '../core/situation';
+import type { View } from '../core/view';
 import { lasted, MINUTE, SECOND } from '../core/time';
-import { vitals } from '../report/gauges';
+import { gaugesOf } from '../report/gauges';
 import { decideAndAct } from './act';
 import { Heartbeats } from './heartbeats';
-import { Ledger } from './ledger';
-import { lookAtFleet, lookAtNodes, type Known } from './look';
+import { StateWriter } from './state-writer';
+import { observeFleet, observeNodes, knownFrom } from './observe';
 
-/** A look that took longer than this describes no single moment, and nothing is decided on it. */
-const LONGEST_LOOK = MINUTE;
-const FAILED_LOOKS_ALLOWED = 2;
+/** An observation that took longer than this describes no single moment, and nothing is decided on it. */
+const LONGEST_OBSERVATION = MINUTE;
+const FAILURES_ALLOWED = 2;
 const METRICS_EVERY = 30 * SECOND;
 
 export interface Run {
@@ -26,12 +26,13 @@ export interface Run {
 export async function reconcile(ports: Ports, config: Config, run: Run): Promise<void> {
   const { clock, store, telemetry } = ports;
   const heartbeats = new Heartbeats(ports, config);
-  const seen = await lookAtGroups(ports, heartbeats);
+  const seen = await observeGroups(ports, heartbeats);
   telemetry.metrics({ ReconcilerRuns: 1 });
 
-  const stored = await store.read();
-  const situation = await lookAtFleet(ports, config, stored, seen);
-  if (needsLook(situation) || situation.memory.outbox.length > 0) {
+  const known = knownFrom(await store.read());
+  const view = await observeFleet(ports, config, known, seen);
+  // A change of mode is stored at once, since it tells which hooks began under which.
+  if (needsReconciling(view) || view.state.observing !== known.state.observing) {
     const lease = await store.acquire(run.owner, clock.now(), clock.now() + config.leaseSeconds * SECOND);
     if (lease) await underLease(ports, lease, () => work(ports, config, run, heartbeats, lease));
     else telemetry.log('info', 'Another run holds the lease. Heartbeats are sent; the rest is left to it.');
@@ -39,7 +40,7 @@ export async function reconcile(ports: Ports, config: Config, run: Run): Promise
   heartbeats.assertBeating();
 }
 
-async function lookAtGroups({ clock, fleet }: Ports, heartbeats: Heartbeats) {
+async function observeGroups({ clock, fleet }: Ports, heartbeats: Heartbeats) {
   const startedAt = clock.now();
   const groups = await fleet.groups();
   return { startedAt, groups, hooks: await heartbeats.beat(groups) };
@@ -66,70 +67,68 @@ async function work(
   lease: Lease,
 ): Promise<void> {
   const { clock, telemetry } = ports;
-  const ledger = new Ledger(ports, config, lease);
+  const writer = new StateWriter(ports, config, lease);
   const report = metricsReporter(ports);
   let withPeers = false;
-  let failedLooks = 0;
+  let failures = 0;
   let quietPasses = 0;
 
-  const look = async (known: Known): Promise<Situation> => {
-    const fleetOnly = await lookAtFleet(ports, config, known, await lookAtGroups(ports, heartbeats));
-    const situation = await lookAtNodes(ports, fleetOnly, known, withPeers);
-    withPeers = needsPeers(situation);
-    const took = situation.now - situation.observation.startedAt;
-    // safety: nothing is decided on a look that took too long
-    if (took > LONGEST_LOOK)
+  const look = async (): Promise<View> => {
+    const fleetOnly = await observeFleet(ports, config, writer, await observeGroups(ports, heartbeats));
+    const view = await observeNodes(ports, fleetOnly, writer, withPeers);
+    withPeers = needsPeers(view);
+    const took = view.now - view.observation.startedAt;
+    if (took > LONGEST_OBSERVATION)
       throw new Error(`Looking at the cluster took ${took} ms, which is too long to act on.`);
-    return situation;
+    return view;
   };
 
-  if (ledger.memory.outbox.length > 0) await ledger.save();
+  if (writer.state.outbox.length > 0) await writer.save();
   do {
-    const { memory, control } = ledger;
-    const seen = await ledger.during(look({ memory, control }).catch((error: unknown) => ({ error })));
+    const seen = await writer.during(look().catch((error: unknown) => ({ error })));
     if ('error' in seen) {
-      if (++failedLooks > FAILED_LOOKS_ALLOWED || clock.now() >= run.deadline) throw seen.error;
+      if (++failures > FAILURES_ALLOWED || clock.now() >= run.deadline) throw seen.error;
       telemetry.log('warn', 'A look at the cluster failed, and is tried again.', {
         error: messageOf(seen.error),
       });
-      await clock.sleep(failedLooks * SECOND);
+      await clock.sleep(failures * SECOND);
       continue;
     }
-    failedLooks = 0;
+    failures = 0;
 
-    const { situation, decision, moved } = await decideAndAct({ ports, ledger, heartbeats }, seen, control);
-    report(situation);
-    // With the brake on and no hook to keep alive, the schedule's own pace is enough.
+    const { view, decision, moved } = await decideAndAct({ ports, writer, heartbeats }, seen);
+    report(view);
+    // While paused or observing, with no hook to keep alive, the schedule's own pace is enough.
     const resting = decision.code === 'observe-mode' || decision.code === 'paused';
-    if (decision.action.kind === 'idle' || (resting && !situation.nodes.some(({ held }) => held))) break;
+    if (decision.action.kind === 'idle' || (resting && !view.instances.some(({ held }) => held))) break;
 
     quietPasses = moved ? 0 : quietPasses + 1;
-    const pause = Math.min(pollInterval(situation, quietPasses), run.deadline - clock.now());
+    const pause = Math.min(pollInterval(view, quietPasses), run.deadline - clock.now());
     if (pause > 0) await clock.sleep(pause);
   } while (clock.now() < run.deadline);
-  // Stores that the outbox is empty, and whatever the last pass noted after its save.
-  await ledger.save();
+  // Stores that the outbox is empty.
+  await writer.save();
 }
 
 /** Quick while a handover is moving, and slower the longer it stands still, but well within the lease. */
-function pollInterval({ memory, config, now }: Situation, quietPasses: number): number {
+function pollInterval({ state, config, now }: View, quietPasses: number): number {
   if (quietPasses === 0) return 0;
-  const still = now - (memory.stall?.since ?? now);
+  const still = now - (state.stall?.since ?? now);
   return Math.min(Math.max(SECOND / 2, still / 10), 30 * SECOND, (config.leaseSeconds * SECOND) / 3);
 }
 
-function metricsReporter({ telemetry }: Ports): (situation: Situation) => void {
+function metricsReporter({ telemetry }: Ports): (view: View) => void {
   let last: { at: number; gauges: string } | undefined;
-  return (situation) => {
-    const values = vitals(situation);
+  return (view) => {
+    const values = gaugesOf(view);
     const gauges = [
       values.HeldHooks,
       values.HealthyVoters,
       values.FailureTolerance,
       values.NoVoterInService,
     ].join();
-    if (last?.gauges === gauges && !lasted(last.at, METRICS_EVERY, situation.now)) return;
+    if (last?.gauges === gauges && !lasted(last.at, METRICS_EVERY, view.now)) return;
     telemetry.metrics(values);
-    last = { at: situation.now, gauges };
+    last = { at: view.now, gauges };
   };
 }

@@ -1,14 +1,6 @@
 import type { Finding } from './schemas';
-import {
-  describeForeignId,
-  describeMember,
-  isHealthy,
-  isStaying,
-  votersOf,
-  type Cluster,
-  type Node,
-  type Situation,
-} from '../core/situation';
+import { isHealthy, isStaying, votersOf, type Cluster, type Instance, type View } from '../core/view';
+import { describeForeignId, describeMember } from '../core/explain';
 import { duration, HOUR, lasted, MINUTE } from '../core/time';
 import { healthyVoters, toleranceOf } from './gauges';
 
@@ -17,29 +9,26 @@ const BOOT_GRACE = 15 * MINUTE;
 const CERTIFICATE_WARNING = 30 * 24 * HOUR;
 
 /** What would stop, or endanger, the next roll. */
-export const clusterFindings = (situation: Situation): Finding[] => [
-  ...situation.nodes.flatMap((node) => [...nodeFindings(situation, node)]),
-  ...situation.clusters.flatMap((cluster) => [
-    ...etcdFindings(situation, cluster),
-    ...versionFindings(situation, cluster),
-  ]),
+export const clusterFindings = (view: View): Finding[] => [
+  ...view.instances.flatMap((instance) => [...instanceFindings(view, instance)]),
+  ...view.clusters.flatMap((cluster) => [...etcdFindings(view, cluster), ...versionFindings(view, cluster)]),
 ];
 
-function* nodeFindings({ now, config, clusters }: Situation, node: Node): Iterable<Finding> {
-  const { id, record, answer } = node;
-  if (node.listing?.lifecycleState === 'Terminating:Retained') {
+function* instanceFindings({ now, config, clusters }: View, instance: Instance): Iterable<Finding> {
+  const { id, record, answer } = instance;
+  if (instance.listing?.lifecycleState === 'Terminating:Retained') {
     const fix =
       'Once the cluster is whole without it, run `etcd-handover remove-member` on its member, and terminate it.';
     yield { code: 'instance-retained', message: `${id} was retained when its hook ended.`, fix };
   }
-  if (node.state !== 'running' || !isStaying(node)) return;
+  if (instance.machine !== 'running' || !isStaying(instance)) return;
   const booting = !record.voted && !lasted(record.launchedAt, BOOT_GRACE, now);
   // A newcomer is given time only where other nodes show that the set-up as such works.
-  if (booting && (node.phase !== 'in-service' || clusters.some(({ quorum }) => quorum))) return;
+  if (booting && (instance.phase !== 'in-service' || clusters.some(({ quorum }) => quorum))) return;
 
   if (!answer) {
     const fix = 'Run the SSM agent, and give the instance profile AmazonSSMManagedInstanceCore.';
-    yield { code: 'ssm-unreachable', message: `${id} does not answer: ${node.silence}`, fix };
+    yield { code: 'ssm-unreachable', message: `${id} does not answer: ${instance.silence}`, fix };
     return;
   }
   for (const [name, { local }] of Object.entries(answer.clusters)) {
@@ -71,7 +60,7 @@ function* nodeFindings({ now, config, clusters }: Situation, node: Node): Iterab
       fix,
     };
   }
-  if (node.members.length === 0 && clusters.every(({ quorum }) => quorum)) {
+  if (instance.members.length === 0 && clusters.every(({ quorum }) => quorum)) {
     yield {
       code: 'not-a-member',
       message: `${id} is running but is no member.`,
@@ -89,17 +78,17 @@ function* nodeFindings({ now, config, clusters }: Situation, node: Node): Iterab
   }
 }
 
-function* etcdFindings(situation: Situation, cluster: Cluster): Iterable<Finding> {
+function* etcdFindings(view: View, cluster: Cluster): Iterable<Finding> {
   const { name } = cluster;
-  for (const { node, clusterId } of cluster.foreign) {
+  for (const { instance, clusterId } of cluster.foreign) {
     yield {
       code: 'foreign-cluster',
-      message: `${node.id} answers for ${name} with the id ${describeForeignId(cluster, clusterId)}, and the pinned id is ${cluster.id ?? 'not set'}.`,
+      message: `${instance.id} answers for ${name} with the id ${describeForeignId(cluster, clusterId)}, and the pinned id is ${cluster.id ?? 'not set'}.`,
       fix: 'Terminate an instance that started a cluster of its own. After a restore, run `etcd-handover adopt`.',
     };
   }
   if (!cluster.quorum) {
-    if (situation.wanted === 0 && cluster.members.length === 0) return;
+    if (view.wanted === 0 && cluster.members.length === 0) return;
     const fix = 'If the nodes answer, see "Recovering from lost quorum" in the runbook.';
     yield { code: 'no-quorum', message: `No member of ${name} was seen to serve a linearizable read.`, fix };
     return;
@@ -110,19 +99,19 @@ function* etcdFindings(situation: Situation, cluster: Cluster): Iterable<Finding
   }
   for (const member of cluster.members.filter((each) => !isHealthy(each))) {
     const message = `${describeMember(member)} ${member.detail}.`;
-    if (!member.node && member.routes.length === 0) {
+    if (!member.instance && member.routes.length === 0) {
       const fix = 'If it is dead, remove it with `etcd-handover remove-member`: it blocks every join.';
       yield { code: 'orphan-member', message: `${message} It maps to no managed instance.`, fix };
-    } else if (member.node && !member.node.leaving && member.node.record.voted) {
+    } else if (member.instance && !member.instance.leaving && member.instance.record.voted) {
       yield { code: 'member-unhealthy', message, fix: 'Repair it, or terminate its instance.' };
     }
   }
   // A cluster of one or two has no tolerance by design, and a planned handover spends it knowingly.
-  const planned = situation.nodes.some(({ leaving, phase }) => leaving && phase !== 'parked');
+  const planned = view.instances.some(({ leaving, phase }) => leaving && phase !== 'retained');
   const voters = votersOf(cluster).length;
   if (
     toleranceOf(cluster) === 0 &&
-    Math.max(voters, situation.wanted) >= 3 &&
+    Math.max(voters, view.wanted) >= 3 &&
     !(planned && healthyVoters(cluster) === voters)
   ) {
     const message = `${name} has ${healthyVoters(cluster)} healthy voter(s) of ${voters}: one more failure ends its quorum.`;
@@ -134,15 +123,16 @@ function* etcdFindings(situation: Situation, cluster: Cluster): Iterable<Finding
   }
 }
 
-function* versionFindings({ memory, nodes, config, now }: Situation, cluster: Cluster): Iterable<Finding> {
-  const since = memory.clusters[cluster.name]?.mixedVersionsSince;
+function* versionFindings({ state, instances, config, now }: View, cluster: Cluster): Iterable<Finding> {
+  const since = state.clusters[cluster.name]?.mixedVersionsSince;
   const grace = config.stallMinutes * MINUTE;
-  const rolling = nodes.some(
-    ({ held, gated, record }) => held || gated || (!record.goneAt && !lasted(record.launchedAt, grace, now)),
+  const rolling = instances.some(
+    ({ held, gated, record }) =>
+      held || gated || (!record.termination && !lasted(record.launchedAt, grace, now)),
   );
   if (rolling || !lasted(since, grace, now)) return;
   const who = cluster.members.map(
-    (member) => `${member.node?.id ?? member.id} runs ${member.record.version ?? '?'}`,
+    (member) => `${member.instance?.id ?? member.id} runs ${member.record.version ?? '?'}`,
   );
   yield {
     code: 'mixed-versions',

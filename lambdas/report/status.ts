@@ -1,30 +1,37 @@
 import { clusterFindings } from './cluster-findings';
-import type { Finding, MemberReport, StatusReport } from './schemas';
-import { isHealthy, votersOf, type Cluster, type EtcdMember, type Situation } from '../core/situation';
+import type { Hold } from '../core/state';
+import type { Blocker, Finding, MemberReport, StatusReport } from './schemas';
+import { isHealthy, votersOf, type Cluster, type EtcdMember, type View } from '../core/view';
 import { lowestVersion, minorOf } from '../core/versions';
 import { healthyVoters, toleranceOf } from './gauges';
 
-export function statusOf(situation: Situation, groupFindings: Finding[]): StatusReport {
-  const { now, paused, wanted, clusters, nodes, memory } = situation;
-  const { wait } = memory;
+export const blockerOf = ({ code, message, instanceId }: Hold): Blocker => ({
+  code,
+  message,
+  instanceId: instanceId ?? null,
+});
+
+export function statusOf(view: View, groupFindings: Finding[]): StatusReport {
+  const { now, paused, wanted, clusters, instances, state } = view;
+  const { wait } = state;
   const isWhole = (cluster: Cluster) =>
     cluster.quorum &&
     cluster.members.every(isHealthy) &&
-    cluster.members.filter(({ node }) => node).length >= wanted;
-  const isOnItsWay = nodes.some(
+    cluster.members.filter(({ instance }) => instance).length >= wanted;
+  const isOnItsWay = instances.some(
     ({ leaving, listing, phase, members }) =>
-      leaving && (members.length > 0 || (listing && phase !== 'parked')),
+      leaving && (members.length > 0 || (listing && phase !== 'retained')),
   );
 
   return {
     at: now,
     paused,
     wanted,
-    whole: clusters.every(isWhole) && !isOnItsWay,
+    whole: clusters.length > 0 && clusters.every(isWhole) && !isOnItsWay,
     clusters: clusters.map((cluster) => ({
       name: cluster.name,
       pinnedId: cluster.id ?? null,
-      foreignIds: cluster.foreign.map(({ node, clusterId }) => ({ instanceId: node.id, clusterId })),
+      foreignIds: cluster.foreign.map(({ instance, clusterId }) => ({ instanceId: instance.id, clusterId })),
       quorum: cluster.quorum,
       version: minorOf(lowestVersion(cluster.members.map(({ record }) => record.version))) ?? null,
       voters: votersOf(cluster).length,
@@ -32,7 +39,7 @@ export function statusOf(situation: Situation, groupFindings: Finding[]): Status
       failureTolerance: toleranceOf(cluster),
     })),
     members: clusters.flatMap((cluster) => cluster.members.map((member) => memberReport(cluster, member))),
-    instances: nodes.flatMap(({ id, record, listing, held, gated, answer }) =>
+    instances: instances.flatMap(({ id, record, listing, held, gated, answer }) =>
       listing
         ? {
             instanceId: id,
@@ -40,26 +47,26 @@ export function statusOf(situation: Situation, groupFindings: Finding[]): Status
             zone: listing.zone,
             lifecycleState: listing.lifecycleState,
             launchedAt: record.launchedAt ?? null,
-            heldSince: (held ? record.departure?.heldSince : gated ? record.gatedSince : null) ?? null,
-            prepared: record.handover?.preparedAt !== undefined,
+            heldSince: (held ? record.departure?.hook : gated ? record.launchHook : undefined)?.since ?? null,
+            prepared: record.handover?.stage.is === 'prepared',
             certificateExpiresAt: answer?.certificateExpiresAt ?? null,
             missingShutdownFlags: answer?.missingShutdownFlags,
           }
         : [],
     ),
-    waiting: wait ? { ...wait, instanceId: wait.instanceId ?? null } : null,
-    findings: [...groupFindings, ...clusterFindings(situation)],
+    waiting: wait ? { ...blockerOf(wait), since: wait.since, blockers: wait.blockers?.map(blockerOf) } : null,
+    findings: [...groupFindings, ...clusterFindings(view)],
   };
 }
 
 function memberReport({ leader }: Cluster, member: EtcdMember): MemberReport {
-  const { status, node } = member;
+  const { status, instance } = member;
   return {
     cluster: member.cluster,
     id: member.id,
     name: member.record.name,
-    instanceId: node?.id ?? null,
-    zone: node?.listing?.zone ?? null,
+    instanceId: instance?.id ?? null,
+    zone: instance?.listing?.zone ?? null,
     leader: member === leader,
     learner: member.learner,
     healthy: isHealthy(member),

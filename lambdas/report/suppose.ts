@@ -1,7 +1,7 @@
 import type { Change } from '../core/command';
-import { copyOf } from '../core/stored';
+import { copyOf } from '../core/state';
 import type { Answer, Group, NodeAnswer, Observation } from '../core/observation';
-import { isHealthy, type Situation } from '../core/situation';
+import { isHealthy, type View } from '../core/view';
 
 /** Edits to an observation that make it what it would be, for `plan`. */
 
@@ -28,13 +28,13 @@ export function supposeChange(observation: Observation, change: Change): void {
 /** The nodes probe one another only when that matters, which it may once this one leaves. */
 export function supposePeersReached(
   { reports = [] }: Observation,
-  { nodes }: Situation,
+  { instances }: View,
   instanceId: string,
 ): void {
   const own = reports.find((report) => report.instanceId === instanceId);
   if (!own?.answered) return;
   for (const [name, { peers }] of Object.entries(own.clusters)) {
-    for (const { id, record, answer } of nodes) {
+    for (const { id, record, answer } of instances) {
       const probe = answer?.clusters[name]?.local;
       if (probe && record.address && id !== instanceId) peers[record.address] ??= copyOf(probe);
     }
@@ -48,7 +48,7 @@ export function supposeLaunch(observation: Observation, group: Group, now: numbe
   observation.machines.push({ id, address, state: 'running', launchedAt: now, aliases: [] });
 }
 
-export function supposeJoin(observation: Observation, { clusters }: Situation): void {
+export function supposeJoin(observation: Observation, { clusters }: View): void {
   const { id, address, member } = REPLACEMENT;
   const reports: NodeAnswer['clusters'] = {};
   for (const { name, members } of clusters) {

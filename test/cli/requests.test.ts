@@ -2,7 +2,7 @@ import { DeleteItemCommand, PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { retry } from '../../lab/nodes/wait';
 import { STATE_KEY } from '../../lambdas/aws/state';
 import { dynamoStore } from '../../lambdas/aws/store';
-import { journal } from '../../lambdas/core/stored';
+import { journal } from '../../lambdas/core/state';
 import { useAccount } from '../support/account';
 import { idOf, statusOf } from './support/reports';
 import { run, start } from './support/run';

@@ -19,7 +19,9 @@ export function idToPin(cluster: string, instances: Instance[]): HexId | undefin
   // A new instance that started a cluster of its own must not be pinned while the real one is merely silent.
   const answering = new Set(answers.flatMap(({ at }) => at ?? []));
   const eldest = Math.min(...[...answering].map(({ record }) => record.launchedAt ?? Infinity));
-  const listed = answers.flatMap(({ probe }) => probe.members ?? []).flatMap(({ peerUrls }) => hostsOf(peerUrls));
+  const listed = answers
+    .flatMap(({ probe }) => probe.members ?? [])
+    .flatMap(({ peerUrls }) => hostsOf(peerUrls));
   const unheard = instances
     .filter((each) => !each.gone && each.phase !== 'retained' && !answering.has(each) && !isAt(each, listed))
     .filter(({ record }) => (record.launchedAt ?? 0) < eldest - SAME_LAUNCH);
@@ -28,7 +30,9 @@ export function idToPin(cluster: string, instances: Instance[]): HexId | undefin
 
 /** The ids with which two different clusters answer. `pinnedOnly` says how that comes about. */
 export function collidingIds(answers: Answered[]): HexId[] {
-  const disputed = answers.filter((one) => answers.some((other) => idOf(one) === idOf(other) && contradicts(one, other)));
+  const disputed = answers.filter((one) =>
+    answers.some((other) => idOf(one) === idOf(other) && contradicts(one, other)),
+  );
   return [...new Set(disputed.map(idOf))];
 }
 

@@ -11,13 +11,17 @@ import type { Answered, Cluster, EtcdMember, View } from './types';
 type Context = Pick<View, 'observation' | 'state' | 'config' | 'now' | 'instances'>;
 
 /** Undefined for an optional cluster that this installation does not have. */
-export function viewCluster(context: Context, { name, presentIf }: Config['clusters'][number]): Cluster | undefined {
+export function viewCluster(
+  context: Context,
+  { name, presentIf }: Config['clusters'][number],
+): Cluster | undefined {
   const { state, observation, instances, now } = context;
   const known = state.clusters[name];
   const probes = probesOf(name, instances);
   if (presentIf && !known) {
     const own = probes.filter(({ through }) => !through);
-    if (own.length > 0 && own.every(({ probe }) => !probe.reached && probe.why === 'absent')) return undefined;
+    if (own.length > 0 && own.every(({ probe }) => !probe.reached && probe.why === 'absent'))
+      return undefined;
   }
 
   const answers = probes.filter(isAnswered);
@@ -34,12 +38,28 @@ export function viewCluster(context: Context, { name, presentIf }: Config['clust
     record.seenAt ??= now;
     const { instance, candidates } = mapMember(record, routes, instances, observation.startedAt);
     const member = {
-      ...{ id, cluster: name, record, instance, candidates, status, routes },
-      ...{ hosts: hostsOf(record.peerUrls), learner: record.learner, started: record.name !== '' },
+      id,
+      cluster: name,
+      record,
+      instance,
+      candidates,
+      status,
+      routes,
+      hosts: hostsOf(record.peerUrls),
+      learner: record.learner,
+      started: record.name !== '',
       namedLeader: current.some(({ probe }) => probe.status.leader === id && probe.status.memberId !== id),
     };
-    const { spell, ...health } = judgeHealth(member, { clusterId: known?.id, quorum, probes, answers: routes }, context);
-    Object.assign(record, { spell, instanceId: instance?.id ?? record.instanceId, version: status?.version ?? record.version });
+    const { spell, ...health } = judgeHealth(
+      member,
+      { clusterId: known?.id, quorum, probes, answers: routes },
+      context,
+    );
+    Object.assign(record, {
+      spell,
+      instanceId: instance?.id ?? record.instanceId,
+      version: status?.version ?? record.version,
+    });
     return Object.assign(member, health);
   });
   for (const member of members) member.instance?.members.push(member);
@@ -47,10 +67,16 @@ export function viewCluster(context: Context, { name, presentIf }: Config['clust
   const leaders = new Set(members.filter(isHealthy).map(({ status }) => status?.leader));
   const foreign = answers.filter((answer) => !ours.includes(answer));
   return {
-    ...{ name, id: known?.id, members, ...membership },
+    name,
+    id: known?.id,
+    members,
+    ...membership,
     leader: leaders.size === 1 ? members.find(({ id }) => leaders.has(id)) : undefined,
-    alarms: readers.flatMap(({ probe }) => (probe.alarms ? [probe.alarms] : [])).sort((a, b) => b.length - a.length)[0],
-    commitIndex: readers.length > 0 ? Math.min(...readers.map(({ probe }) => probe.status.commitIndex)) : undefined,
+    alarms: readers
+      .flatMap(({ probe }) => (probe.alarms ? [probe.alarms] : []))
+      .sort((a, b) => b.length - a.length)[0],
+    commitIndex:
+      readers.length > 0 ? Math.min(...readers.map(({ probe }) => probe.status.commitIndex)) : undefined,
     foreign: instances.flatMap((instance) => {
       const answer = answers.find(({ at }) => at === instance);
       return answer && foreign.includes(answer) ? { instance, clusterId: answer.probe.status.clusterId } : [];
@@ -78,4 +104,7 @@ function membershipOf(answers: Answered[], known: ClusterState | undefined) {
 }
 
 const fingerprint = (members: Member[]): string =>
-  members.map(({ id, learner }) => `${id}${learner ? '?' : ''}`).sort().join();
+  members
+    .map(({ id, learner }) => `${id}${learner ? '?' : ''}`)
+    .sort()
+    .join();

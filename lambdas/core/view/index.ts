@@ -8,6 +8,8 @@ import { lasted, SECOND } from '../time';
 import { viewCluster } from './cluster';
 import type { Instance, View } from './types';
 
+export { hostsOf, isIpv4, mayLiveOn, mayRetireItself, nodeOf } from './mapping';
+export { idToPin } from './cluster-id';
 export * from './terms';
 export type * from './types';
 
@@ -31,17 +33,28 @@ export function viewOf(state: State, { observation, control, config, now }: Inpu
     paused: control.paused !== undefined,
     requests: live.filter(({ id }) => !state.settled.includes(id)),
     wanted: observation.groups.reduce((sum, group) => sum + (group.deleting ? 0 : group.desired), 0),
-    clusters: observation.reports ? config.clusters.flatMap((layout) => viewCluster(context, layout) ?? []) : [],
+    clusters: observation.reports
+      ? config.clusters.flatMap((layout) => viewCluster(context, layout) ?? [])
+      : [],
   };
 }
 
-function phaseIn(listing: GroupInstance | undefined, { termination, departure }: InstanceState): Phase {
+export function phaseIn(
+  listing: GroupInstance | undefined,
+  { termination, departure }: InstanceState,
+): Phase {
   if (listing) return phaseOf(listing.lifecycleState);
   return termination || departure ? 'past-hooks' : 'missing';
 }
 
 /** Joins Auto Scaling's, EC2's and the node's own word on an instance. */
-function viewInstance(id: string, record: InstanceState, asked: boolean, observation: Observation, config: Config): Instance {
+function viewInstance(
+  id: string,
+  record: InstanceState,
+  asked: boolean,
+  observation: Observation,
+  config: Config,
+): Instance {
   const group = observation.groups.find(({ name }) => name === record.group);
   const listing = group?.instances.find((instance) => instance.id === id);
   const machine = observation.machines.find((candidate) => candidate.id === id)?.state;
@@ -57,7 +70,16 @@ function viewInstance(id: string, record: InstanceState, asked: boolean, observa
   const letGo = record.departure?.end?.by === 'us' && phase !== 'retained';
   const shuttingDown = off || letGo || phase === 'past-hooks' || record.handover?.stage.is === 'prepared';
   return {
-    ...{ id, record, group, listing, phase, machine, gone, off, preparing, shuttingDown },
+    id,
+    record,
+    group,
+    listing,
+    phase,
+    machine,
+    gone,
+    off,
+    preparing,
+    shuttingDown,
     leaving: isLeaving(phase) || gone || preparing,
     held: phase === 'waiting' && hook !== 'ended',
     gated: config.launchGate && (gate === 'open' || (phase === 'gated' && gate === undefined)),

@@ -13,7 +13,12 @@ export const isAt = ({ record }: Instance, hosts: string[]): boolean =>
 
 type Mapping = Pick<EtcdMember, 'instance' | 'candidates'>;
 
-export function mapMember(record: MemberState, answers: Answered[], instances: Instance[], groupsReadAt: number): Mapping {
+export function mapMember(
+  record: MemberState,
+  answers: Answered[],
+  instances: Instance[],
+  groupsReadAt: number,
+): Mapping {
   const candidates = bestMatches(record, answers, instances);
   const [instance, other] = candidates;
   // B dies, we read the groups, D launches at B's address and joins. D's member must not be taken for B's.
@@ -27,7 +32,9 @@ function bestMatches(record: MemberState, answers: Answered[], instances: Instan
   if (answersAt.length > 0) return answersAt;
 
   // A machine that has stopped cannot be the one that answers.
-  const possible = instances.filter(({ off, machine }) => answers.length === 0 || !off || machine === 'shutting-down');
+  const possible = instances.filter(
+    ({ off, machine }) => answers.length === 0 || !off || machine === 'shutting-down',
+  );
   const remembered = possible.find(({ id }) => id === record.instanceId);
   if (remembered) return [remembered];
 
@@ -43,7 +50,9 @@ function bestMatches(record: MemberState, answers: Answered[], instances: Instan
 
 /** The members that do not map to this instance, and may live on it all the same. */
 export const mayLiveOn = (view: View, instance: Instance): EtcdMember[] =>
-  membersOf(view).filter((member) => member.instance !== instance && isPossible(view, member, instance));
+  isProvedBlank(view, instance)
+    ? []
+    : membersOf(view).filter((member) => member.instance !== instance && isPossible(view, member, instance));
 
 function isPossible(view: View, member: EtcdMember, instance: Instance): boolean {
   const { record, answer, off, gone } = instance;
@@ -51,7 +60,11 @@ function isPossible(view: View, member: EtcdMember, instance: Instance): boolean
   const own = answer?.clusters[member.cluster]?.local;
   // With `keep` a member whose instance is gone may have come back here, unseen.
   if (view.config.identity === 'keep')
-    return (!member.instance || member.instance.gone) && !off && !(own && (own.reached || own.why === 'unreachable'));
+    return (
+      (!member.instance || member.instance.gone) &&
+      !off &&
+      !(own && (own.reached || own.why === 'unreachable'))
+    );
   if (member.instance || record.termination?.stage === 'cleared') return false;
 
   const placed = record.address !== undefined || gone;
@@ -59,5 +72,21 @@ function isPossible(view: View, member: EtcdMember, instance: Instance): boolean
   // A host name that we cannot resolve could be anybody's, and so could any address until we know the instance's.
   if (!member.hosts.every(isIpv4) || !placed || isAt(instance, member.hosts)) return true;
   // Its peer URL may be a secondary address, which EC2 does not tell us. So a running instance must clear itself.
-  return instance.leaving && !off && !record.voted && !record.removed && !own?.reached && !isProvedBlank(view, instance);
+  return instance.leaving && !off && !record.voted && !record.removed && !own?.reached;
+}
+
+/** It is sure to run until it has sent its own member's removal, and stopping its etcd then stops no other member. */
+export const mayRetireItself = (view: View, instance: Instance): boolean =>
+  instance.held &&
+  !instance.mayTerminate &&
+  instance.members.length === 1 &&
+  mayLiveOn(view, instance).length === 0;
+
+/** What names an instance's Node. A gone one's address may be a new node's, and on k3s deleting a Node removes its member. */
+export function nodeOf(view: View, { id, gone, record: { address } }: Instance) {
+  if (!gone) return { instanceId: id, address };
+  const reused =
+    view.instances.some((other) => !other.gone && other.record.address === address) ||
+    membersOf(view).some(({ hosts }) => hosts.some((host) => host === address));
+  return { instanceId: id, formerAddress: reused ? undefined : address };
 }

@@ -11,8 +11,16 @@ export function probesOf(cluster: string, instances: Instance[]): ProbeResult[] 
     if (!report) continue;
     own.push({ on, at: on, address: on.record.address, probe: report.local });
     for (const [address, probe] of Object.entries(report.peers)) {
-      const holders = instances.filter(({ listing, off, record }) => listing && !off && record.address === address);
-      relayed.push({ on, through: address, address, at: holders.length === 1 ? holders[0] : undefined, probe });
+      const holders = instances.filter(
+        ({ listing, off, record }) => listing && !off && record.address === address,
+      );
+      relayed.push({
+        on,
+        through: address,
+        address,
+        at: holders.length === 1 ? holders[0] : undefined,
+        probe,
+      });
     }
   }
   // A command sent to an instance that is about to stop would block all others until it expires.

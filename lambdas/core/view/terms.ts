@@ -6,6 +6,9 @@ import type { Cluster, EtcdMember, Instance, View } from './types';
 
 export const majority = (voters: number): number => Math.floor(voters / 2) + 1;
 
+export const instanceOf = ({ instances }: View, id: string | undefined): Instance | undefined =>
+  instances.find((instance) => instance.id === id);
+
 export const membersOf = ({ clusters }: View): EtcdMember[] => clusters.flatMap(({ members }) => members);
 
 export const votersOf = ({ members }: Cluster): EtcdMember[] => members.filter(({ learner }) => !learner);
@@ -18,7 +21,8 @@ export const peersOf = (view: View, member: EtcdMember): EtcdMember[] =>
   votersOf(clusterOf(view, member)).filter((voter) => voter !== member);
 
 /** Its member list is backed by quorum, and did not change during the observation. */
-export const isCertain = ({ quorum, changing }: Pick<Cluster, 'quorum' | 'changing'>): boolean => quorum && !changing;
+export const isCertain = ({ quorum, changing }: Pick<Cluster, 'quorum' | 'changing'>): boolean =>
+  quorum && !changing;
 
 /** With a mistyped `presentIf` there is no cluster at all, and then nothing is known. */
 export const allCertain = ({ clusters }: View): boolean => clusters.length > 0 && clusters.every(isCertain);
@@ -29,7 +33,8 @@ export const hasVote = ({ started, learner }: EtcdMember): boolean => started &&
 export const isHealthy = ({ health }: EtcdMember): boolean => health === 'healthy';
 
 /** Healthy, and sure to stay. One that we hold qualifies: it goes only when we say so. */
-export const isReliable = (member: EtcdMember): boolean => isHealthy(member) && !member.instance?.mayTerminate;
+export const isReliable = (member: EtcdMember): boolean =>
+  isHealthy(member) && !member.instance?.mayTerminate;
 
 /** It does the cluster no good, and makes etcd refuse every join. */
 export const isDeadWeight = (member: EtcdMember): boolean =>
@@ -45,15 +50,25 @@ export const joining = ({ instances }: View): Instance[] =>
   instances.filter((each) => isStaying(each) && each.phase !== 'standby' && !each.members.some(hasVote));
 
 export const isFullVoter = ({ clusters }: View, { members }: Instance): boolean =>
-  clusters.length > 0 && clusters.every(({ name }) => members.some((own) => own.cluster === name && isHealthy(own)));
+  clusters.length > 0 &&
+  clusters.every(({ name }) => members.some((own) => own.cluster === name && isHealthy(own)));
 
 /** Its API server is known to be ready, or it has none. */
 export const isServing = ({ config }: View, { answer }: Instance): boolean =>
   config.apiServer.kind === 'none' || answer?.api === 'ready' || answer?.api === 'none';
 
-/** One that we stopped ourselves counts: it would serve again if the handover were called off. */
-export const mayBeServing = ({ answer, record, off }: Instance): boolean =>
-  !off && (answer?.api !== 'not-ready' || record.handover?.wasServing === true);
+/** What an instance's API server is worth. One that we have `stopped` would serve again if we called that off. */
+export const SERVICE = { none: 0, unknown: 1, stopped: 2, serving: 3 };
+
+export function serviceOf(view: View, instance: Instance): number {
+  const { answer, record, off } = instance;
+  if (off) return SERVICE.none;
+  if (isServing(view, instance)) return SERVICE.serving;
+  if (record.handover?.wasServing) return SERVICE.stopped;
+  // A silent SSM agent takes nothing from an API server that we have seen ready.
+  if (!answer) return record.served ? SERVICE.serving : SERVICE.unknown;
+  return answer.api === 'unknown' ? SERVICE.unknown : SERVICE.none;
+}
 
 export const isBalanced = ({ group }: Instance): boolean =>
   group !== undefined && group.targetGroupArns.length + group.loadBalancerNames.length > 0;
@@ -77,11 +92,29 @@ export const isFenced = ({ observation }: View, { record: { fence } }: Instance)
 export const isProvedBlank = (view: View, instance: Instance): boolean =>
   isFenced(view, instance) && instance.record.fence!.blank && instance.members.length === 0;
 
-export const isForeign = ({ clusters }: View, instance: Instance): boolean =>
-  clusters.length > 0 && clusters.every(({ foreign }) => foreign.some((entry) => entry.instance === instance));
+/** It could yet become a voter by itself. A removed etcd stays out, but a removed k3s restarts and joins again. */
+export function mayJoin(view: View, instance: Instance, cluster: Cluster): boolean {
+  const { identity, apiServer } = view.config;
+  const { off, machine, record } = instance;
+  if (identity === 'keep' || (off && machine !== 'shutting-down') || isFenced(view, instance)) return false;
+  if ([...votersOf(cluster), ...cluster.foreign].some((each) => each.instance === instance)) return false;
+  return !record.voted || apiServer.kind === 'with-etcd';
+}
 
 export const removalRequest = ({ requests }: View, { cluster, id }: EtcdMember) =>
-  requests.find((asked) => asked.kind === 'remove-member' && asked.cluster === cluster && asked.member === id);
+  requests.find(
+    (asked) => asked.kind === 'remove-member' && asked.cluster === cluster && asked.member === id,
+  );
+
+/** It does not answer, and an operator has asked for its removal. */
+export const isGivenUp = (view: View, member: EtcdMember): boolean =>
+  member.routes.length === 0 && removalRequest(view, member) !== undefined;
+
+export const isWrittenOff = (view: View, member: EtcdMember): boolean =>
+  isDeadWeight(member) || isGivenUp(view, member);
+
+export const askedForFirst = (view: View, { members }: Instance): EtcdMember[] =>
+  members.toSorted((a, b) => Number(!removalRequest(view, a)) - Number(!removalRequest(view, b)));
 
 /** The steps that take an instance out of service while its member still votes. */
 export function outOfServiceSteps({ config }: Pick<View, 'config'>): ('drain' | 'stop-api')[] {
@@ -97,8 +130,13 @@ export const stepsLeft = (view: View, { record, answer }: Instance): ('drain' | 
   outOfServiceSteps(view).filter((step) => {
     const state = record.handover?.steps[step]?.state;
     // An API server may have been started again, by somebody or by a new root volume.
-    return step === 'drain' ? state !== 'done' && state !== 'failed' : state !== 'done' || answer?.api === 'ready';
+    return step === 'drain'
+      ? state !== 'done' && state !== 'failed'
+      : state !== 'done' || answer?.api === 'ready';
   });
+
+export const stepsToDo = (view: View, instance: Instance): ('drain' | 'stop-api')[] =>
+  stepsLeft(view, instance).filter((step) => instance.record.handover?.steps[step]?.state !== 'skipped');
 
 export const owesBackup = ({ config }: View, { record }: Instance): boolean =>
   config.beforeRemoveCommand !== undefined &&

@@ -1,7 +1,18 @@
 import type { Config } from '../../config';
 import type { Request } from '../control';
 import type { Phase } from '../lifecycle';
-import type { Answer, EtcdAlarm, Group, GroupInstance, HexId, MachineState, NodeAnswer, Observation, Probe, Status } from '../observation';
+import type {
+  Answer,
+  EtcdAlarm,
+  Group,
+  GroupInstance,
+  HexId,
+  MachineState,
+  NodeAnswer,
+  Observation,
+  Probe,
+  Status,
+} from '../observation';
 import type { InstanceState, MemberState, State } from '../state';
 
 /** An observation read in the light of the state: all that the rules and the gate go by. */

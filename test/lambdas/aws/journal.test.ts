@@ -1,7 +1,8 @@
 import { PutItemCommand, ScanCommand } from '@aws-sdk/client-dynamodb';
 import { appendToJournal, readJournal } from '../../../lambdas/aws/journal';
 import { dynamoStore } from '../../../lambdas/aws/store';
-import { emptyMemory, journal } from '../../../lambdas/core/stored';
+import { journal } from '../../../lambdas/core/state';
+import { emptyMemory } from '../../../lambdas/core/stored';
 import { useDynalite } from '../../support/table';
 
 const dynamo = useDynalite();

@@ -1,13 +1,15 @@
 import type { Config } from '../config';
 import type { Control } from '../core/control';
 import type { JournalEntry } from '../core/journal';
-import type { Memory } from '../core/stored';
+import { reduce, type Event } from '../core/reduce';
+import type { State } from '../core/state';
+import { fromStored, toStored } from '../core/stored';
 import type { Lease, Ports } from '../core/ports';
 import { SECOND } from '../core/time';
 
-/** The memory and the journal, for the holder of the lease. If a save throws, the run is over. */
-export class Ledger {
-  memory: Memory;
+/** The state and the journal, for the holder of the lease. If a save throws, the run is over. */
+export class StateWriter {
+  state: State;
   control: Control;
 
   constructor(
@@ -15,18 +17,27 @@ export class Ledger {
     private readonly config: Config,
     private readonly lease: Lease,
   ) {
-    ({ memory: this.memory, control: this.control } = lease.stored);
+    this.state = fromStored(lease.stored.memory);
+    this.control = lease.stored.control;
   }
 
-  /** When this returns, the memory is stored, its entries are in the journal, and the lease was ours. */
+  async record(event: Event): Promise<void> {
+    this.state = reduce(this.state, event, this.ports.clock.now());
+    await this.save();
+  }
+
+  /** When this returns, the state is stored, its entries are in the journal, and the lease was ours. */
   async save(): Promise<void> {
     const { clock, store } = this.ports;
-    this.control = await this.lease.save(this.memory, clock.now() + this.config.leaseSeconds * SECOND);
-    const entries = this.memory.outbox;
+    this.control = await this.lease.save(
+      toStored(this.state),
+      clock.now() + this.config.leaseSeconds * SECOND,
+    );
+    const entries = this.state.outbox;
     if (entries.length === 0) return;
     await store.append(entries);
     for (const entry of entries) this.announce(entry);
-    this.memory.outbox = [];
+    this.state = reduce(this.state, { type: 'journalled' }, clock.now());
   }
 
   /** Keeps the lease while a slow call is out, or two runs could take it from each other for ever. */

@@ -1,0 +1,63 @@
+import type { NodeAddress } from './observation';
+import { lasted, MINUTE } from './time';
+import { hostsOf, isIpv4, isStaying, type EtcdMember, type Instance, type View } from './view';
+
+/** How long a new instance is watched for its member to appear. After that the audit finds it. */
+const WATCH_NEW_INSTANCE = 15 * MINUTE;
+
+const rememberedMembers = ({ state }: View) =>
+  Object.values(state.clusters).flatMap(({ members }) => Object.values(members));
+
+/** Whether the nodes need asking at all. It goes by AWS and the state alone, so an idle run sends no command. */
+export function needsReconciling(view: View): boolean {
+  const { state, requests, instances } = view;
+  const open = state.inFlight.length + state.outbox.length + requests.length;
+  return open > 0 || state.wait !== undefined || instances.some((instance) => needsAttention(view, instance));
+}
+
+function needsAttention(view: View, instance: Instance): boolean {
+  const { id, record, phase } = instance;
+  if (instance.held || instance.gated || instance.preparing || record.handover) return true;
+  if (instance.leaving && record.cleanUp?.length) return true;
+  if (instance.gone) return record.termination?.stage !== 'cleared';
+  if (instance.leaving)
+    return phase !== 'retained' || rememberedMembers(view).some(({ instanceId }) => instanceId === id);
+  if (!isStaying(instance) || record.join?.state === 'abandoned') return false;
+  const young = !lasted(record.firstSeenAt, WATCH_NEW_INSTANCE, view.now);
+  return record.join !== undefined || (!record.voted && (view.config.joinCommand !== undefined || young));
+}
+
+/** An instance that EC2 cannot describe just now is asked all the same, at the address that we remember. */
+export const nodesToAsk = ({ instances, state }: View): NodeAddress[] =>
+  instances.flatMap(({ id, machine, phase, off, record, listing }) => {
+    if (off || machine === 'pending' || !record.address || !listing) return [];
+    const retiring = state.inFlight.some(
+      ({ change }) => change.verb === 'retire' && change.on.instanceId === id,
+    );
+    const letGo =
+      phase === 'past-hooks' || (phase === 'waiting' && (retiring || record.departure?.end?.by === 'us'));
+    return { instanceId: id, address: record.address, ...(letGo && { shuttingDown: true }) };
+  });
+
+/** Whether the nodes should probe one another too, as when some member's own node is no way to reach it. */
+export function needsPeers({ clusters, state, instances, config }: View): boolean {
+  // Such an instance sends its own removal, through a peer that it has been seen to reach.
+  const sharesProcess = config.apiServer.kind === 'with-etcd';
+  if (sharesProcess && instances.some(({ held, members }) => held && members.length > 0)) return true;
+  const unheard = ({ routes, started, instance }: EtcdMember) =>
+    started && !instance?.off && routes.every(({ through }) => through);
+  // A node can report and yet take no commands, as when its disk is full.
+  const transferFailed = Object.values(state.tries).some(
+    ({ verb, count, succeeded }) => verb === 'move-leader' && (count > 1 || !succeeded),
+  );
+  return clusters.some(
+    ({ quorum, members, leader }) =>
+      !quorum || members.some(unheard) || (transferFailed && leader?.instance?.leaving),
+  );
+}
+
+/** The nodes' addresses, and those of the members that live on no instance known to be theirs. */
+export function peerAddresses(view: View): string[] {
+  const listed = rememberedMembers(view).flatMap(({ peerUrls }) => hostsOf(peerUrls));
+  return [...new Set([...nodesToAsk(view).map(({ address }) => address), ...listed.filter(isIpv4)])];
+}

@@ -1,0 +1,125 @@
+import { hookKey } from '../hooks';
+import { isLeaving } from '../lifecycle';
+import { journal, type InstanceState, type State } from '../state';
+import { lasted, LONGEST_GAP_WHILE_DOWN, MINUTE } from '../time';
+import { idToPin, liveRequests, phaseIn, viewOf, type Inputs, type Instance } from '../view';
+import { completed } from './results';
+import { keepUp } from './upkeep';
+
+/** By then a completion that we set out to make has either happened or never will. */
+const COMPLETION_DOUBT = 3 * MINUTE;
+
+/** Takes in what AWS says of the instances and hooks, and then what the nodes say, if they were asked. */
+export function observed(state: State, inputs: Inputs): void {
+  const { observation, control, config, now } = inputs;
+  const live = liveRequests(control, now);
+  state.settled = state.settled.filter((id) => live.some((request) => request.id === id));
+  for (const { name, instances } of observation.groups) {
+    for (const { id } of instances)
+      (state.instances[id] ??= { group: name, firstSeenAt: now, aliases: [] }).group = name;
+  }
+  // A is held under `active` while the table is down, and `observe` is deployed. A's hook is new to us, but not A.
+  const observeOnly = config.mode === 'observe' && state.observing;
+  state.observing = config.mode === 'observe' || undefined;
+  for (const id in state.instances) trackInstance(state, id, inputs, observeOnly);
+
+  let view = viewOf(state, inputs);
+  for (const instance of view.instances) trackHooks(state, instance, inputs, observeOnly);
+  if (!observation.reports) return;
+  for (const { name } of view.clusters.filter(({ id }) => id === undefined)) {
+    const id = idToPin(name, view.instances);
+    if (id === undefined) continue;
+    state.clusters[name] = { id, members: {} };
+    journal(state, {
+      at: now,
+      kind: 'note',
+      code: 'pinned',
+      message: `The id of cluster ${name} is pinned to ${id}.`,
+    });
+    view = viewOf(state, inputs);
+  }
+  keepUp(state, view);
+}
+
+function trackInstance(
+  state: State,
+  id: string,
+  { observation, config, now }: Inputs,
+  observeOnly?: boolean,
+): void {
+  const record = state.instances[id]!;
+  const listing = observation.groups
+    .find(({ name }) => name === record.group)
+    ?.instances.find((each) => each.id === id);
+  const machine = observation.machines.find((each) => each.id === id);
+  record.missingSince = listing ? undefined : (record.missingSince ?? now);
+  if (machine) record.launchedAt = machine.launchedAt;
+  // A terminated instance loses its address, which is just when we need it.
+  if (machine?.address) Object.assign(record, { address: machine.address, aliases: machine.aliases });
+  if (machine?.state === 'shutting-down' || machine?.state === 'terminated')
+    record.termination ??= { stage: 'confirmed', at: now };
+  if (observation.reports) {
+    const since = lasted(state.lookedAt, LONGEST_GAP_WHILE_DOWN, now) ? undefined : record.silentSince;
+    const answered = observation.reports.some((report) => report.instanceId === id && report.answered);
+    record.silentSince = answered ? undefined : (since ?? now);
+  }
+
+  const phase = phaseIn(listing, record);
+  if (!isLeaving(phase)) {
+    if (record.departure && phase !== 'standby') startAfresh(record, now);
+    return;
+  }
+  // A retained instance that is let go may run the hook a second time.
+  if (record.departure?.retained && (phase === 'draining' || phase === 'waiting'))
+    record.departure = undefined;
+  const departure = (record.departure ??= { since: now });
+  if (phase === 'retained') departure.retained = true;
+  if (phase === 'waiting' && !departure.hook) {
+    departure.hook = { since: now, observeOnly };
+    journal(state, {
+      at: now,
+      kind: 'hook',
+      code: 'held',
+      instanceId: id,
+      message: `${id} is waiting to leave.`,
+    });
+  }
+  const hook = observation.hooks[hookKey({ instanceId: id, name: config.hookName })];
+  if (hook === 'open' && departure.hook) {
+    departure.hook.opened = true;
+    if (departure.end?.by === 'us' && lasted(departure.end.at, COMPLETION_DOUBT, observation.startedAt))
+      departure.end = undefined;
+  }
+  // "Ended" on a hook that was never open may only mean that another tool's hook has the first turn.
+  const over = phase === 'past-hooks' || phase === 'retained' || (departure.hook?.opened && hook === 'ended');
+  if (over && !departure.end && record.voted) {
+    departure.end = { by: 'another' };
+    const message = `The hook of ${id} ended without us: it timed out, something else completed it, or it never ran.`;
+    journal(state, { at: now, kind: 'hook', code: 'hook-lost', instanceId: id, message });
+  }
+}
+
+/** The same instance is back, from the warm pool or with a new root volume. */
+function startAfresh(record: InstanceState, now: number): void {
+  for (const key of ['departure', 'voted', 'served', 'removed', 'join', 'cleanUp', 'fence'] as const)
+    record[key] = undefined;
+  record.firstSeenAt = now;
+  // Its API server runs again, so stopping that must not pass for done when it next leaves.
+  if (record.handover) record.handover.stage = { is: 'called-off', at: now };
+}
+
+function trackHooks(
+  state: State,
+  { id, held, gated }: Instance,
+  { observation, config, now }: Inputs,
+  observeOnly?: boolean,
+): void {
+  const record = state.instances[id]!;
+  record.launchHook = gated ? (record.launchHook ?? { since: now, observeOnly }) : undefined;
+  if (!record.completion) return;
+  const { hook, at } = record.completion;
+  const open = observation.hooks[hookKey({ instanceId: id, name: hook })] === 'open';
+  if (!(hook === config.hookName ? held : gated))
+    completed(state, id, now, ' The reply was lost, but the hook has ended.');
+  else if (open && lasted(at, COMPLETION_DOUBT, observation.startedAt)) record.completion = undefined;
+}

@@ -1,0 +1,83 @@
+import { triesKey, type Change, type Outcome } from '../command';
+import type { JournalEntry } from '../journal';
+import { journal, type InstanceState, type State } from '../state';
+
+/**
+ * Ends a stall. Progress is an instance's first serving, and each step in taking out one that has served.
+ * Replacements that come and go without serving are none, however many of them vote.
+ */
+export function progress(state: State, record: InstanceState | undefined): void {
+  if (record?.served) state.stall = undefined;
+}
+
+export function settle(state: State, id: string | undefined, granted: boolean): JournalEntry['request'] {
+  if (id === undefined) return undefined;
+  state.settled.push(id);
+  return { id, granted };
+}
+
+/** A hook that we set out to end has ended. */
+export function completed(state: State, instanceId: string, now: number, addendum = ''): void {
+  const record = state.instances[instanceId];
+  if (!record?.completion) return;
+  const { code, message, requestId } = record.completion;
+  record.completion = undefined;
+  if (code === 'cluster-ending') state.ending = true;
+  if (code === 'founder') record.founder = true;
+  if (code === 'join-abandoned' && record.join) record.join.state = 'abandoned';
+  progress(state, record);
+  const request = settle(state, requestId, true);
+  journal(state, { at: now, kind: 'complete', code, message: message + addendum, instanceId, request });
+}
+
+/** Closes a command. `unknown` here means that it is over, and that we never learnt how it ended. */
+export function resulted(state: State, expiresAt: number, outcome: Outcome, now: number): void {
+  const pending = state.inFlight.find((each) => each.expiresAt === expiresAt)!;
+  const { change, instanceId } = pending;
+  const { verb } = change;
+  const record = instanceId === undefined ? undefined : state.instances[instanceId];
+  state.inFlight = state.inFlight.filter((each) => each !== pending);
+
+  const key = triesKey(change, instanceId);
+  const count = (state.tries[key]?.count ?? 0) + 1;
+  const succeeded = outcome.status === 'done';
+  const message = `${outcome.status}${outcome.detail ? `: ${outcome.detail}` : ''}`;
+  state.tries[key] = { verb, count, at: now, succeeded, detail: message };
+  // A change that has to be made again and again is no progress, however often it succeeds.
+  if (succeeded && count === 1 && verb !== 'start-api' && verb !== 'uncordon') progress(state, record);
+
+  const request = settle(state, pending.requestId, succeeded);
+  journal(state, { at: now, kind: 'result', code: verb, message, instanceId, request });
+  if (record) takeIn(record, change, outcome, now);
+}
+
+function takeIn(record: InstanceState, change: Change, { status, retired }: Outcome, now: number): void {
+  const { verb } = change;
+  const { handover, join } = record;
+  const neverRan = status === 'refused' || status === 'undelivered';
+  if (handover && (verb === 'backup' || verb === 'drain' || verb === 'stop-api')) {
+    if (status === 'done' || status === 'failed') handover.steps[verb] = { state: status, at: now };
+  }
+  if (join && verb === 'join') {
+    if (neverRan) excuse(record);
+    Object.assign(join, { state: neverRan ? 'clear' : status === 'failed' ? 'failed' : 'ran', at: now });
+  }
+  // A reset that fails is not tried for ever: the next join shows whether it mattered.
+  if (join && verb === 'reset' && !neverRan) Object.assign(join, { state: 'clear', at: now });
+  // A drain that ran out of time has had its chance.
+  if (status === 'done' || (status === 'failed' && verb === 'drain'))
+    record.cleanUp &&= record.cleanUp.filter((step) => step !== verb);
+  if (status !== 'done') return;
+
+  if (verb === 'start-api') delete handover?.steps['stop-api'];
+  if (verb === 'uncordon') delete handover?.steps.drain;
+  // The leftovers of a failed join, on an instance that stays, say nothing of how it will behave when it leaves.
+  if (verb === 'remove-member' && (record.departure ?? record.termination)) record.removed = true;
+  if (verb === 'retire' || retired)
+    record.fence = { at: now, blank: 'ifBlank' in change && change.ifBlank === true };
+}
+
+/** Gives the present attempt at joining back. */
+export function excuse({ join }: InstanceState): void {
+  if (join && !join.excused) Object.assign(join, { attempts: join.attempts - 1, excused: true });
+}

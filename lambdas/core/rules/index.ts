@@ -1,0 +1,50 @@
+import { describeMember, doubtOf, reason } from '../explain';
+import type { Instance, View } from '../view';
+import { handOver } from './handover';
+import { gateLaunches, letInRegardless, runJoins } from './joins';
+import { moveLeadership } from './leadership';
+import { letGoRegardless, letMemberlessGo } from './letting-go';
+import { wait, type Proposals } from './propose';
+import { removeDeadMembers } from './removal';
+
+const leftAMember = ({ gone, members }: Instance): boolean => gone && members.length > 0;
+
+/** The rules, in order of precedence. They say what would be useful. Whether it is safe is for the gate to say. */
+export function* proposals(view: View): Proposals {
+  const { config, instances, state } = view;
+  // The gate lets nothing else pass beside a command in flight.
+  if (state.inFlight.length > 0) return yield* removeDeadMembers(view);
+  yield* letGoRegardless(view);
+  yield* letInRegardless(view);
+
+  const doubt = doubtOf(view);
+  if (doubt) {
+    const concerned =
+      instances.find(({ held, gated, preparing }) => held || gated || preparing) ??
+      instances.find(leftAMember);
+    if (concerned) yield wait(concerned, doubt);
+    return;
+  }
+  yield* moveLeadership(view);
+  yield* removeDeadMembers(view);
+  for (const instance of config.identity === 'keep' ? instances.filter(leftAMember) : [])
+    yield wait(
+      instance,
+      reason(
+        'member-away',
+        `${describeMember(instance.members[0]!)} has not come back on a new instance yet.`,
+      ),
+    );
+  yield* letMemberlessGo(view);
+  const underWay = yield* handOver(view);
+  yield* gateLaunches(view);
+  if (!underWay) yield* runJoins(view);
+  // Staying awake for these removes their members the moment that they stop, not a schedule later.
+  for (const instance of instances) {
+    if (instance.members.length > 0 && (instance.phase === 'draining' || instance.phase === 'past-hooks'))
+      yield wait(
+        instance,
+        reason('leaving-soon', `${instance.id} is on its way out with its member, and we do not hold it.`),
+      );
+  }
+}

@@ -1,0 +1,95 @@
+import { because, reason } from '../explain';
+import { applies, EXCEPTIONS } from '../safety';
+import { blank } from '../safety/effects';
+import { joinProblem } from '../safety/versions';
+import { lasted, MINUTE } from '../time';
+import { isStaying, newestFirst, votersOf, type Instance, type View } from '../view';
+import { addressOf, attempt, complete, note, vetted, wait, type Proposals } from './propose';
+
+/** How long a node has, after its join command ends, to become a healthy voter. */
+const BECOME_VOTER_WITHIN = 5 * MINUTE;
+
+/** The launches that the launch gate lets through before they vote. */
+export function* letInRegardless(view: View): Proposals {
+  for (const instance of view.instances.filter(({ gated }) => gated)) {
+    const name = (['warm-pool', 'founder', 'no-place'] as const).find((each) =>
+      applies(each, view, instance),
+    );
+    if (name) yield complete(view, instance, name, EXCEPTIONS[name].when);
+  }
+}
+
+export function* gateLaunches(view: View): Proposals {
+  for (const instance of view.instances.filter(({ gated, leaving }) => gated && !leaving)) {
+    const passing = vetted(view, complete(view, instance, 'joined', 'it is a healthy voter, and serving'));
+    const problems = view.clusters.flatMap((cluster) => joinProblem(view, cluster) ?? []);
+    yield* [...problems.map((problem) => wait(instance, problem)), ...passing];
+  }
+}
+
+/** Runs `joinCommand` on the instances that are no members yet, one at a time. */
+export function* runJoins(view: View): Proposals {
+  if (view.config.joinCommand === undefined) return;
+  const staying = view.instances.filter(
+    (each) => isStaying(each) && each.machine === 'running' && each.phase !== 'standby',
+  );
+  for (const instance of staying) yield* afterAttempt(view, instance);
+  // A failed attempt that left a member stops the next join through the cluster's own health.
+  if (staying.some(({ record }) => record.join?.state === 'ran')) return;
+
+  const due = staying.filter(({ record, members }) =>
+    record.join ? record.join.state === 'clear' : !record.voted && members.length === 0,
+  );
+  for (const instance of due.sort((a, b) => newestFirst(b, a))) yield* join(view, instance);
+}
+
+function* join(view: View, instance: Instance): Proposals {
+  const { config, clusters, wanted } = view;
+  const attempts = instance.record.join?.attempts ?? 0;
+  if (attempts >= config.joinAttempts) {
+    const giveUp = complete(
+      view,
+      instance,
+      'join-abandoned',
+      `${attempts} join(s) failed. The output of each is on the node`,
+    );
+    return yield instance.gated ? giveUp : note({ to: 'join-abandoned' }, instance, giveUp.message);
+  }
+  // With remove-first a join waits for a free place, unless no member can go before it.
+  const placed = votersOf(clusters[0]!).filter(
+    (voter) => voter.instance?.group?.desired && voter.instance.phase !== 'retained',
+  );
+  if (config.order === 'remove-first' && placed.length >= Math.max(wanted, 2)) return;
+  if (!instance.answer) return yield wait(instance, because.silent(instance));
+  const message = `Running joinCommand on ${instance.id} (attempt ${attempts + 1} of ${config.joinAttempts}).`;
+  yield attempt(view, instance, [{ verb: 'join', on: addressOf(instance) }], () => message);
+}
+
+function* afterAttempt(view: View, instance: Instance): Proposals {
+  const { id, answer, record } = instance;
+  if (record.join?.state === 'ran') {
+    yield lasted(record.join.at, BECOME_VOTER_WITHIN, view.now)
+      ? note(
+          { to: 'join-failed' },
+          instance,
+          `${id} has not become a healthy voter since its join command ended.`,
+        )
+      : wait(
+          instance,
+          reason('awaiting-replacement', `${id} has run its join command, and is not a healthy voter yet.`),
+        );
+  }
+  if (record.join?.state !== 'failed') return;
+  const [leftover] = blank(view, instance);
+  if (!answer) yield wait(instance, because.silent(instance));
+  else if (leftover) yield wait(instance, leftover[1]);
+  else if (view.config.resetCommand === undefined)
+    yield note({ to: 'join-clear' }, instance, `The failed join of ${id} left no member behind.`);
+  else
+    yield attempt(
+      view,
+      instance,
+      [{ verb: 'reset', on: addressOf(instance) }],
+      () => `Running resetCommand on ${id}.`,
+    );
+}

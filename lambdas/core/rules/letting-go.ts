@@ -1,0 +1,115 @@
+import { triesKey, type Change } from '../command';
+import type { Decision } from '../decision';
+import { atFullStrength, because, reason } from '../explain';
+import { applies, EXCEPTIONS } from '../safety';
+import type { CleanUpStep } from '../state';
+import { lasted, MINUTE } from '../time';
+import { isHealthy, isRetainable, isStaying, mayLiveOn, nodeOf, type Instance, type View } from '../view';
+import { describeStep } from './handover';
+import { addressOf, attempt, complete, note, timesTried, vetted, wait, type Proposals } from './propose';
+
+/** A dead machine's Node stays Ready for 50 s, and for longer if the controller manager died with it. */
+const NODE_FALLS_SILENT = 2 * MINUTE;
+
+/** The departures that need no quorum. */
+export function* letGoRegardless(view: View): Proposals {
+  for (const instance of view.instances.filter(({ held }) => held)) {
+    for (const name of ['cluster-ending', 'volume-needed', 'blank', 'abandoned'] as const) {
+      if (!applies(name, view, instance) || (name === 'abandoned' && !isRetainable(instance))) continue;
+      yield complete(view, instance, name === 'blank' ? 'not-a-member' : name, EXCEPTIONS[name].when);
+    }
+    const fence = fenceFor(view, instance);
+    if (fence)
+      yield attempt(view, instance, [fence], () => `Keeping ${instance.id}, which is leaving, from joining.`);
+  }
+}
+
+/** An instance runs on after its hook, and may join in those seconds. After two failures the gate weighs that risk. */
+function fenceFor(view: View, instance: Instance): Change | undefined {
+  const { answer, members, record } = instance;
+  if (view.config.identity === 'keep' || view.config.transport !== 'ssm' || !answer) return undefined;
+  const running = Object.values(answer.clusters).some(({ local }) => local.reached);
+  if (running || members.length > 0 || record.voted || record.removed || record.fence) return undefined;
+  const fence: Change = { verb: 'retire', on: addressOf(instance), ifBlank: true };
+  return timesTried(view, fence) < 2 ? fence : undefined;
+}
+
+/** Cleans up after the leaving instances to which no member maps, and ends their hooks. */
+export function* letMemberlessGo(view: View): Proposals {
+  for (const instance of view.instances) {
+    const { leaving, members, held, gone, record } = instance;
+    if (!leaving || members.length > 0 || (held && fenceFor(view, instance))) continue;
+    const [doubted] = mayLiveOn(view, instance);
+    if (doubted) {
+      if (held || gone) yield wait(instance, because.mayBelong(doubted, instance));
+      continue;
+    }
+    const ending = held ? finish(view, instance) : [];
+    const heldAnyway = ending[0]?.action.kind === 'wait';
+    const pause = awaitSilentNode(view, instance);
+    const steps = (record.cleanUp ?? []).filter((step) => !pause || step !== 'delete-node');
+    const cleaning = steps.flatMap((step) => cleanUp(view, instance, step, heldAnyway) ?? []);
+    if (heldAnyway || cleaning.length === 0) yield* ending;
+    yield* cleaning;
+    if (pause) yield pause;
+  }
+}
+
+function finish(view: View, instance: Instance): Decision[] {
+  if (!instance.record.voted || view.config.identity === 'keep')
+    return vetted(view, complete(view, instance, 'not-a-member', 'it is no member'));
+  const ending = vetted(
+    view,
+    complete(view, instance, 'handed-over', `its member is gone, and ${atFullStrength(view)}`),
+  );
+  const early = ending[0]?.gate?.exceptions.includes('no-launch');
+  return early ? [complete(view, instance, 'no-launch', EXCEPTIONS['no-launch'].when)] : ending;
+}
+
+function waysTo(view: View, instance: Instance, step: CleanUpStep): Change[] {
+  if (step !== 'delete-node') return instance.answer ? [{ verb: step, on: addressOf(instance) }] : [];
+  return view.instances
+    .filter((host) => isStaying(host) && host.answer?.api === 'ready' && host.members.some(isHealthy))
+    .map((host) => ({ verb: step, on: addressOf(host), subject: nodeOf(view, instance) }));
+}
+
+/** No step may hold up the hook for long: terminating the instance ends all that runs on it too. */
+function cleanUp(
+  view: View,
+  instance: Instance,
+  step: CleanUpStep,
+  heldAnyway: boolean,
+): Decision | undefined {
+  const { id } = instance;
+  const ways = waysTo(view, instance, step);
+  const tried = ways.reduce((sum, way) => sum + timesTried(view, way), 0);
+  // Until it is retired, a k3s server restarts and joins again.
+  const persists = step === 'retire' && heldAnyway && !instance.off;
+  if (persists && ways.length === 0) return undefined;
+  if (!persists && (ways.length === 0 || tried >= 2)) {
+    const absent = step === 'delete-node' ? 'no API server is ready' : 'it does not answer';
+    const left = step === 'delete-node' ? ' If it has a Node, delete that by hand.' : '';
+    return note(
+      { to: 'skip', step },
+      instance,
+      `Skipping ${step} for ${id}: ${tried > 0 ? 'it failed twice' : absent}.${left}`,
+    );
+  }
+  return attempt(view, instance, ways, () => {
+    if (step === 'delete-node') return `Deleting the Node of ${id}.`;
+    return step === 'retire' ? `Keeping the removed etcd on ${id} down.` : describeStep(step, id);
+  });
+}
+
+/** A Node is found by its former address only once it is silent, so the second try waits for that. No hook does. */
+function awaitSilentNode(view: View, instance: Instance): Decision | undefined {
+  if (!instance.gone || !instance.record.cleanUp?.includes('delete-node')) return undefined;
+  const [first, second] = waysTo(view, instance, 'delete-node').flatMap(
+    (way) => view.state.tries[triesKey(way)] ?? [],
+  );
+  if (second || first?.count !== 1 || lasted(first.at, NODE_FALLS_SILENT, view.now)) return undefined;
+  return wait(
+    instance,
+    reason('change-failed', `delete-node for ${instance.id} is to be tried again: ${first.detail}`),
+  );
+}

@@ -1,0 +1,89 @@
+import { launchHookName } from '../../config';
+import { triesKey, type Change } from '../command';
+import { isEffect, type Decision, type Transition } from '../decision';
+import { reason, type ActionCode, type Reason } from '../explain';
+import type { NodeAddress } from '../observation';
+import { judge } from '../safety';
+import { lasted, MINUTE, SECOND } from '../time';
+import type { Instance, View } from '../view';
+
+/** A rule proposes decisions in order of preference. The first that is no wait, and that the gate passes, is taken. */
+export type Proposals = Iterable<Decision>;
+
+export const wait = (instance: Instance | undefined, why: Reason): Decision => ({
+  action: { kind: 'wait' },
+  ...why,
+  instanceId: instance?.id,
+});
+
+export const note = (transition: Transition, instance: Instance | undefined, message: string): Decision => ({
+  action: { kind: 'note', ...transition },
+  code: transition.to,
+  message,
+  instanceId: instance?.id,
+});
+
+/** Ends whichever of our hooks holds the instance. */
+export function complete({ config }: View, instance: Instance, code: ActionCode, why: string): Decision {
+  const { id, held, gated, record } = instance;
+  // A warm pool runs both hooks in one state, and only the launch hook's heartbeat tells them apart.
+  const launch = gated && (!held || code === 'warm-pool');
+  const hook = {
+    group: record.group,
+    name: launch ? launchHookName(config) : config.hookName,
+    instanceId: id,
+  };
+  const result = code === 'abandoned' || code === 'join-abandoned' ? 'ABANDON' : 'CONTINUE';
+  const message = `${code === 'join-abandoned' ? `Giving up on ${id}` : `Letting ${id} ${launch ? 'into service' : 'go'}`}: ${why}.`;
+  return { action: { kind: 'complete', hook, result }, code, message, instanceId: id };
+}
+
+/** The decision with the gate's record on it, or else a wait for each of the gate's blockers. */
+export function vetted(view: View, decision: Decision): Decision[] {
+  if (!isEffect(decision.action)) return [decision];
+  const { blockers, ...gate } = judge(view, decision.action);
+  if (blockers.length === 0) return [{ ...decision, gate }];
+  return blockers.map((blocker) => ({ ...wait(undefined, blocker), instanceId: decision.instanceId }));
+}
+
+/** Only for an instance that has answered, which takes an address. */
+export const addressOf = ({ id, record }: Instance): NodeAddress => ({
+  instanceId: id,
+  address: record.address!,
+});
+
+export const timesTried = ({ state }: View, change: Change, instance?: Instance): number =>
+  state.tries[triesKey(change, instance?.id)]?.count ?? 0;
+
+/** Proposes the least tried of several ways to the same end, or a wait while that one is backing off. */
+export function attempt(
+  view: View,
+  instance: Instance | undefined,
+  ways: Change[],
+  describe: (change: Change) => string,
+): Decision {
+  const [change] = ways.toSorted((a, b) => timesTried(view, a, instance) - timesTried(view, b, instance));
+  if (!change)
+    return wait(
+      instance,
+      reason('node-unreachable', 'No node that could make the next change is answering.'),
+    );
+
+  const tries = view.state.tries[triesKey(change, instance?.id)];
+  // A change that succeeds and is undone again and again is failing too.
+  if (tries && (!tries.succeeded || tries.count > 2)) {
+    const backOff = change.verb === 'backup' ? MINUTE : Math.min(2 ** (tries.count - 1) * SECOND, MINUTE);
+    const why = tries.succeeded ? 'its effect does not last' : tries.detail;
+    if (!lasted(tries.at, backOff, view.now))
+      return wait(
+        instance,
+        reason('change-failed', `${change.verb} on ${change.on.instanceId} is to be tried again: ${why}`),
+      );
+  }
+  return {
+    action: { kind: 'change', change },
+    code: change.verb,
+    message: describe(change),
+    instanceId: instance?.id,
+  };
+}

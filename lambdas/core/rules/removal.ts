@@ -1,0 +1,61 @@
+import { retiresToo, type Change } from '../command';
+import type { Decision } from '../decision';
+import { describeMember } from '../explain';
+import { applies, EXCEPTIONS } from '../safety';
+import { lowestVersion, minorOf, minorRank } from '../versions';
+import {
+  hasVote,
+  isDeadWeight,
+  isHealthy,
+  mayRetireItself,
+  membersOf,
+  peersOf,
+  removalRequest,
+} from '../view';
+import type { EtcdMember, Route, View } from '../view';
+import { addressOf, attempt, complete, type Proposals } from './propose';
+
+export function removeMember(view: View, member: EtcdMember, why: string): Decision {
+  const { id, cluster, instance } = member;
+  const peers = peersOf(view, member);
+  const leaving = (peer: EtcdMember) => Number(peer.instance?.leaving ?? false);
+  const healthy = peers.filter(isHealthy).sort((a, b) => leaving(a) - leaving(b));
+  const removal = ({ on, through }: Route) =>
+    ({ verb: 'remove-member', on: addressOf(on), through, cluster, member: id }) as const;
+  const ways: Change[] = healthy.flatMap(({ routes }) => routes.slice(0, 1)).map(removal);
+
+  // A k3s server cannot stop before its member goes. Afterwards it takes requests without etcd, and soon restarts
+  // and joins again. So it sends its own removal through a peer, and stops in the same command.
+  const { apiServer, transport } = view.config;
+  if (apiServer.kind === 'with-etcd' && transport === 'ssm' && instance && mayRetireItself(view, instance)) {
+    const own = healthy.flatMap(({ routes }) => routes).find(({ on, through }) => on === instance && through);
+    if (own) ways.unshift({ ...removal(own), thenRetire: true });
+  }
+  const decision = attempt(view, instance, ways, (change) => {
+    const stop = retiresToo(change) ? ', and stopping its service' : '';
+    return `Removing ${describeMember(member)}${stop}: ${why}.${lastOfItsMinor(member, peers)}`;
+  });
+  return { ...decision, requestId: removalRequest(view, member)?.id };
+}
+
+function lastOfItsMinor({ record, learner }: EtcdMember, peers: EtcdMember[]): string {
+  const next = lowestVersion(peers.map((peer) => peer.record.version));
+  if (learner || (minorRank(next) ?? 0) <= (minorRank(record.version) ?? Infinity)) return '';
+  return ` It is the last member on etcd ${minorOf(record.version)}: the cluster now moves to ${minorOf(next)}, and that cannot be undone.`;
+}
+
+/** Members that cast no vote do not queue: each of them blocks every join until it is removed. */
+export function* removeDeadMembers(view: View): Proposals {
+  if (view.config.identity === 'keep') return;
+  for (const member of membersOf(view).filter(isDeadWeight)) {
+    const { instance } = member;
+    if (!instance || (!instance.leaving && instance.record.join?.state !== 'failed')) continue;
+    // It would win the race against its own hook for ever.
+    if (instance.held && !instance.gone && applies('keeps-rejoining', view, instance))
+      yield complete(view, instance, 'not-a-member', EXCEPTIONS['keeps-rejoining'].when);
+
+    const whose = instance.leaving ? 'its instance is leaving' : 'its join failed';
+    const why = hasVote(member) ? `${whose} and it ${member.detail}` : `${whose} before it voted`;
+    yield removeMember(view, member, instance.gone ? 'EC2 says that its instance is terminated' : why);
+  }
+}

@@ -1,0 +1,55 @@
+import { because, describeMember, reason, type Reason } from '../explain';
+import { canGrowFromOne, lowestVersion, minorOf, upgradeProblem } from '../versions';
+import { clusterOf, isStaying, joining, peersOf, votersOf } from '../view';
+import type { Cluster, EtcdMember, Instance, View } from '../view';
+
+/** Can the etcd that arrives work with the etcd that is there? */
+
+const mismatch = (message: string) => reason('version-mismatch', message);
+const versionsOf = (members: EtcdMember[]) => members.map(({ record }) => record.version);
+
+/** Why these instances, by default all that are joining, are never going to vote here. */
+export function joinProblem(view: View, cluster: Cluster, instances = joining(view)): Reason | undefined {
+  const foreign = cluster.foreign.find(({ instance }) => isStaying(instance) && instances.includes(instance));
+  if (foreign) return because.foreign(cluster, foreign);
+  const voters = votersOf(cluster);
+  const problem = clash(instances, voters);
+  if (problem) return mismatch(problem);
+  const [version] = versionsOf(voters);
+  if (view.config.identity === 'keep' || voters.length > 1 || canGrowFromOne(version)) return undefined;
+  return mismatch(
+    `etcd ${version} cannot promote a learner beside a single voter. Upgrade it in place to 3.4.4 or later.`,
+  );
+}
+
+/** The cluster takes the next minor as soon as the last member of the old one is gone, and shuts the old one out. */
+export function lockout(view: View, member: EtcdMember): Reason | undefined {
+  const problem = clash(joining(view), peersOf(view, member));
+  return problem === undefined
+    ? undefined
+    : mismatch(`Without ${member.instance?.id} the cluster moves to a newer minor. ${problem}`);
+}
+
+function clash(instances: Instance[], voters: EtcdMember[]): string | undefined {
+  const ours = lowestVersion(versionsOf(voters));
+  for (const { id, members, answer } of instances) {
+    const own = members.find(({ cluster }) => cluster === voters[0]?.cluster);
+    const theirs = own?.record.version ?? answer?.installedVersion;
+    const problem = theirs && ours && upgradeProblem(ours, theirs);
+    if (problem) return `${id} has etcd ${theirs}: ${problem}.`;
+  }
+  return undefined;
+}
+
+/** Removing an old member commits the cluster to the versions that remain. */
+export function upgradeBlocker(view: View, member: EtcdMember): Reason | undefined {
+  // The next minor needs its patch on every member of this one's minor, and not only on this one.
+  const all = versionsOf([member, ...votersOf(clusterOf(view, member))]);
+  const from = lowestVersion(all.filter((version) => minorOf(version) === minorOf(member.record.version)));
+  for (const peer of peersOf(view, member)) {
+    const to = peer.record.version;
+    const problem = from && to && lowestVersion([from, to]) === from && upgradeProblem(from, to);
+    if (problem) return mismatch(`${describeMember(peer)} runs etcd ${to}: ${problem}.`);
+  }
+  return undefined;
+}
