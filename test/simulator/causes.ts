@@ -6,8 +6,6 @@ import type { World } from './world';
 type Cause = (world: World, group: Group, instance: Instance) => unknown;
 
 const replaces = ({ config }: World) => config.identity === 'replace';
-const managedGroups = (world: World) =>
-  [...world.autoScaling.groups.values()].filter(({ name }) => world.manages(name));
 
 /** A refresh and a rolling update would each undo the other's template version, for ever. */
 const isRolling = ({ update, refreshes }: Group) =>
@@ -28,7 +26,7 @@ function refresh(world: World, group: Group): void {
 function migrate(world: World, managed: boolean): void {
   const { autoScaling } = world;
   if (!replaces(world) || autoScaling.groups.has('next')) return;
-  const old = managedGroups(world);
+  const old = world.managedGroups();
   if (managed) world.reconfigure({ groups: [...world.config.groups!, 'next'] });
   autoScaling.createGroup({ name: 'next', desired: 3 });
   if (managed) world.putHooks('next');
@@ -46,7 +44,7 @@ function migrate(world: World, managed: boolean): void {
 
 export const CAUSES: Record<string, Cause> = {
   refresh,
-  'refresh-all-groups': (world) => managedGroups(world).forEach((group) => refresh(world, group)),
+  'refresh-all-groups': (world) => world.managedGroups().forEach((group) => refresh(world, group)),
   'refresh-cancelled': (world, group) => {
     refresh(world, group);
     world.later(() => world.autoScaling.cancelRefresh(group.name, world.random.chance(0.5)));
@@ -66,7 +64,7 @@ export const CAUSES: Record<string, Cause> = {
   'zone-rebalance': ({ autoScaling }, _, { id }) => autoScaling.replace(id, 'zone-rebalance'),
   terminate: ({ autoScaling }, _, { id }) => void autoScaling.terminateInGroup(id),
   'terminate-all': (world) => {
-    for (const { id } of managedGroups(world).flatMap(({ instances }) => instances))
+    for (const { id } of world.managedGroups().flatMap(({ instances }) => instances))
       world.autoScaling.terminateInGroup(id);
   },
   'terminate-and-decrement': (world, _, { id }) =>
@@ -80,8 +78,8 @@ export const CAUSES: Record<string, Cause> = {
   'scale-out': (world, group) => {
     if (replaces(world)) group.desired = Math.min(7, group.desired + 2);
   },
-  'scale-to-zero': (world) => managedGroups(world).forEach((group) => (group.desired = 0)),
-  'delete-groups': (world) => managedGroups(world).forEach(({ name }) => world.autoScaling.deleteGroup(name)),
+  'scale-to-zero': (world) => world.managedGroups().forEach((group) => (group.desired = 0)),
+  'delete-groups': (world) => world.managedGroups().forEach(({ name }) => world.autoScaling.deleteGroup(name)),
   'migrate-to-managed-group': (world) => migrate(world, true),
   'migrate-to-unmanaged-group': (world) => migrate(world, false),
   'root-volume-replacement': ({ autoScaling }, group) =>
@@ -96,7 +94,8 @@ export const CAUSES: Record<string, Cause> = {
   'operator-prepares': (world, _, { id }) => {
     const request = world.request({ kind: 'prepare', instanceId: id });
     world.later(() => {
-      if (world.table.memory.instances[id]?.handover?.preparedAt && world.random.chance(0.7))
+      const prepared = world.table.journal.some(({ code, instanceId }) => code === 'prepared' && instanceId === id);
+      if (prepared && world.random.chance(0.7))
         world.autoScaling.terminateInGroup(id);
       world.withdraw(request);
     });

@@ -15,6 +15,11 @@ export interface ModelMember {
   addedAt: number;
   /** When it last began, or ceased, to replicate. */
   changedAt: number;
+  /** When it was added or promoted. */
+  votesSince: number;
+  /** The last write that its disk holds, and the last that it has applied. */
+  index: number;
+  applied: number;
 }
 
 /** etcd's own words, without `etcdserver: `. */
@@ -48,6 +53,8 @@ export class EtcdModel {
   leader?: ModelMember;
   leaderSince = 0;
   term = 1;
+  /** The last acknowledged write. */
+  index = 10;
   alarms: { memberId: string; type: string }[] = [];
   private serial = 0;
   /** A removal that a leader logged just as it lost quorum. It timed out, and may commit all the same. */
@@ -63,8 +70,19 @@ export class EtcdModel {
   }
 
   hasQuorum(): boolean {
-    const { voters } = this;
-    return voters.filter(replicates).length >= quorumOf(voters.length);
+    let lead = 0;
+    for (const member of this.members) if (!member.learner) lead += replicates(member) ? 1 : -1;
+    return lead > 0;
+  }
+
+  /** Clients write, if they can, and the members that replicate catch up. */
+  write(entries: number): void {
+    if (!this.commits()) return;
+    this.index += entries;
+    for (const member of this.members) {
+      if (replicates(member)) member.index = this.index;
+      if (member.condition === 'up') member.applied = this.index;
+    }
   }
 
   /** Whether a proposal would commit. */
@@ -86,7 +104,9 @@ export class EtcdModel {
   found(peerHost: string, version: string): ModelMember {
     const member = this.append(peerHost, version, false);
     Object.assign(member, { started: true, condition: 'up', changedAt: this.now() - CONNECTED_FOR });
+    member.votesSince = member.changedAt;
     if (!this.leader) this.lead(member);
+    this.write(0);
     return member;
   }
 
@@ -96,6 +116,7 @@ export class EtcdModel {
     member.condition = condition;
     if (replicates(member) !== before) member.changedAt = this.now();
     if (condition === 'up') member.started = true;
+    this.write(0);
 
     const { uncommitted } = this;
     if (!uncommitted || !this.hasQuorum()) return;
@@ -108,7 +129,9 @@ export class EtcdModel {
     const { leader } = this;
     if (this.commits()) return;
     if (leader && !replicates(leader) && this.now() - leader.changedAt < ELECTION_TIMEOUT) return;
-    this.lead(this.hasQuorum() ? choose(this.voters.filter(replicates)) : undefined);
+    const running = this.voters.filter(replicates);
+    const longest = Math.max(...running.map(({ index }) => index));
+    this.lead(this.hasQuorum() ? choose(running.filter(({ index }) => index === longest)) : undefined);
   }
 
   moveLeader(via: ModelMember, targetId: string): Reply {
@@ -150,6 +173,7 @@ export class EtcdModel {
     // In sync means 90% of the leader's log, which a learner keeps for long after it dies.
     if (!member.started) return 'can only promote a learner member which is in sync with leader';
     member.learner = false;
+    member.votesSince = this.now();
     return 'ok';
   }
 
@@ -214,6 +238,9 @@ export class EtcdModel {
       condition: 'unstarted',
       addedAt: now,
       changedAt: now,
+      votesSince: now,
+      index: 0,
+      applied: 0,
     };
     this.members.push(member);
     return member;

@@ -14,6 +14,7 @@ export const MACHINERY_FAULTS = {
   'report-garbled': 0.08,
   'report-slow': 0.1,
   'command-refused': 0.2,
+  'send-fails': 0.25,
   'command-hangs': 0.15,
   'command-late': 0.25,
   'command-doubled': 0.4,
@@ -38,6 +39,11 @@ export class Faults {
   /** Makes the fault strike at its next opportunity. */
   once(fault: MachineryFault): void {
     this.queued.push(fault);
+  }
+
+  heal(): void {
+    this.rates = {};
+    this.queued.length = 0;
   }
 
   strikes(fault: MachineryFault): boolean {

@@ -3,7 +3,7 @@ import type { Outcome } from '../../lambdas/core/command';
 import type { EtcdModel, ModelMember } from './etcd';
 
 /** How a new node behaves once it has booted. */
-export type Temper = 'joins' | 'never-joins' | 'own-cluster' | 'stuck-learner' | 'stuck-voter';
+export type Temper = 'joins' | 'never-joins' | 'own-cluster' | 'stuck-learner' | 'stuck-voter' | 'never-serves';
 
 /** An etcd on a host: a member of the real cluster, or of one that the host started by itself. */
 export interface Seat {
@@ -23,13 +23,20 @@ export interface Host {
   clockSkew: number;
   api: 'running' | 'broken' | 'stopped';
   cordoned: boolean;
+  /** Its etcd cannot start before the next boot. */
   retired: boolean;
+  etcdHasRun: boolean;
+  /** It has been told to go off, and runs on for a while. */
+  stopping: boolean;
+  /** Nothing but the host itself reaches its client port. Its peer port is open. */
+  portClosed: boolean;
   /** By the cluster's name in the config. */
   seats: Map<string, Seat>;
   /** The node script's markers, by expiry. */
   orders: Map<number, Outcome | 'running'>;
   /** Until when `joinCommand` drives its join. */
   joiningUntil: number;
+  /** `joinCommand` has run here, and we have not been told that it succeeded. */
   ranOurJoin: boolean;
 }
 
@@ -42,8 +49,8 @@ export const isLeaving = (instance: Instance): boolean =>
 export const answers = ({ condition }: ModelMember): boolean =>
   condition === 'up' || condition === 'lagging' || condition === 'partitioned';
 
-export const apiReady = (host: Host): boolean =>
-  host.on &&
-  host.api === 'running' &&
-  host.seats.size > 0 &&
-  [...host.seats.values()].every(({ etcd, member }) => etcd.servesRead(member));
+export function apiReady({ on, api, seats }: Host): boolean {
+  if (!on || api !== 'running') return false;
+  for (const { etcd, member } of seats.values()) if (!etcd.servesRead(member)) return false;
+  return seats.size > 0;
+}

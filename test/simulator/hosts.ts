@@ -17,6 +17,8 @@ export class Hosts {
   readonly owners = new Map<ModelMember, Host>();
   /** For the coming launches, in order. Later ones join. */
   tempers: Temper[] = [];
+  /** For the launches that `tempers` does not cover. */
+  usualTemper: Temper = 'joins';
   version: string;
   /** With `keep`: each group's volume, and the host that it is attached to. */
   private readonly volumes = new Map<string, { seats: Map<string, Seat>; holder: Host }>();
@@ -42,21 +44,27 @@ export class Hosts {
       clock.now() + (random.between(...setup.bootSeconds) + (how === 'new-root' ? 60 : 0)) * 1000;
     const old = this.all.get(instance.id);
     if (old && (how === 'start' || this.world.config.identity === 'keep')) {
-      Object.assign(old, { on: true, bootsAt }, how === 'new-root' && { api: 'running', orders: new Map() });
+      Object.assign(old, { on: true, bootsAt, retired: false, stopping: false });
+      if (how === 'new-root') old.orders = new Map();
+      if (how === 'new-root' && old.temper !== 'never-serves') old.api = 'running';
       for (const seat of old.seats.values()) this.start(old, seat);
       return;
     }
+    const temper = this.tempers.shift() ?? this.usualTemper;
     this.all.set(instance.id, {
       instance,
       on: true,
       bootsAt,
-      temper: this.tempers.shift() ?? 'joins',
+      temper,
       version: this.version,
       agent: true,
       clockSkew: random.between(-setup.clockSkewSeconds, setup.clockSkewSeconds) * 1000,
-      api: 'running',
+      api: temper === 'never-serves' ? 'broken' : 'running',
       cordoned: false,
       retired: false,
+      etcdHasRun: false,
+      stopping: false,
+      portClosed: false,
       seats: new Map(),
       orders: new Map(),
       joiningUntil: 0,
@@ -64,9 +72,22 @@ export class Hosts {
     });
   }
 
+  /** After its hooks a machine shuts down in its own time, and meanwhile goes on voting or joining. */
   powerOff(instance: Instance): void {
+    const { clock, oracle, random, setup } = this.world;
     const host = this.get(instance.id);
-    host.on = false;
+    if (host.stopping) return;
+    host.stopping = true;
+    const off = () =>
+      oracle.poweringOff(host, () => {
+        host.on = false;
+        this.stopEtcd(host);
+      });
+    if (!setup.runsOnSeconds || !instance.state.endsWith(':Proceed')) off();
+    else clock.after(random.between(0, setup.runsOnSeconds) * 1000, off);
+  }
+
+  stopEtcd(host: Host): void {
     for (const { etcd, member } of host.seats.values()) if (member.started) etcd.set(member, 'crashed');
   }
 
@@ -75,10 +96,12 @@ export class Hosts {
     const keep = this.world.config.identity === 'keep';
     for (const { name } of this.world.config.clusters) {
       const etcd = this.newCluster();
+      etcd.index = 1000;
       this.clusters.set(name, etcd);
       for (const host of hosts) {
         const { group, address } = host.instance;
         host.bootsAt = this.world.clock.now();
+        host.etcdHasRun = true;
         this.seat(host, name, etcd, etcd.found(keep ? `etcd-${group}.internal` : address, host.version));
         if (keep) this.volumes.set(group, { seats: new Map(host.seats), holder: host });
       }
@@ -90,19 +113,23 @@ export class Hosts {
       (voter) => voter === member || minor(voter.version) > minor(host.version),
     );
     if (!host.on || host.retired || (tooOld && !member.started)) return;
+    host.etcdHasRun = true;
     member.version = host.version;
     etcd.set(member, 'up');
   }
 
   /** What `resetCommand` does. */
   wipe(host: Host): void {
-    for (const { etcd, member } of host.seats.values()) if (member.started) etcd.set(member, 'crashed');
+    this.stopEtcd(host);
     host.seats.clear();
   }
 
   tick(): void {
     const { clock, config, random } = this.world;
-    for (const etcd of this.clusters.values()) etcd.elect((candidates) => random.pick(candidates));
+    for (const etcd of this.clusters.values()) {
+      etcd.elect((candidates) => random.pick(candidates));
+      etcd.write(3);
+    }
     for (const host of this.all.values()) {
       const { instance } = host;
       if (!host.on || clock.now() < host.bootsAt || host.temper === 'never-joins') continue;
@@ -122,13 +149,13 @@ export class Hosts {
 
   /** The first node's user data starts the cluster, some time after its agent is up. */
   private bootstrap(host: Host): void {
-    if (this.world.manages(host.instance.group) && this.world.clock.now() >= host.bootsAt + BOOTSTRAP_TAKES)
+    if (!host.retired && this.world.manages(host.instance.group) && this.world.clock.now() >= host.bootsAt + BOOTSTRAP_TAKES)
       this.found([Object.assign(host, { temper: 'joins' })]);
   }
 
   private attachVolume(host: Host): void {
     const volume = this.volumes.get(host.instance.group);
-    if (volume?.holder.instance.machine !== 'terminated') return;
+    if (host.retired || volume?.holder.instance.machine !== 'terminated') return;
     volume.holder.seats.clear();
     volume.holder = host;
     for (const [name, { etcd, member }] of volume.seats)
@@ -136,7 +163,8 @@ export class Hosts {
   }
 
   private startOwnCluster(host: Host): void {
-    if (host.seats.size > 0) return;
+    if (host.seats.size > 0 || host.retired) return;
+    host.etcdHasRun = true;
     for (const [name, real] of this.clusters) {
       // etcd derives a new cluster's ids from its peer URLs, so a founder's address gives the founder's ids.
       const twin = this.world.setup.reusesAddresses;
@@ -157,7 +185,7 @@ export class Hosts {
       const added = via && etcd.add(via, host.instance.address, host.version, host.temper !== 'stuck-voter');
       if (typeof added === 'object') this.seat(host, name, etcd, added);
     } else if (!seat.member.started) {
-      if (host.temper === 'joins') this.start(host, seat);
+      if (host.temper === 'joins' || host.temper === 'never-serves') this.start(host, seat);
     } else if (seat.member.learner && etcd.promote(seat.member.id) === 'ok') {
       this.world.say(`${host.instance.id} votes in ${name}`);
     }

@@ -1,9 +1,10 @@
 import type { Command, Outcome } from '../../lambdas/core/command';
-import type { Group, Machine, NodeAddress, NodeReport } from '../../lambdas/core/observation';
+import type { Group, Hook, Machine, NodeAddress, NodeReport } from '../../lambdas/core/observation';
 import type { Lease, Ports } from '../../lambdas/core/ports';
+import { directReport, runDirectly } from './direct';
 import { apiReady, type Host } from './host';
 import { receive, report } from './node-script';
-import type { Look } from './oracle/look';
+import type { Basis } from './oracle/basis';
 import type { World } from './world';
 
 /** The only errors that a run may end with. Any other is a bug. */
@@ -11,6 +12,7 @@ export class InjectedFault extends Error {}
 
 const never = new Promise<never>(() => undefined);
 const APPLY_WAIT = 8000;
+const NO_RESULT: Outcome = { status: 'unknown', detail: 'no result yet' };
 const MOST_CALLS = 5000;
 
 /** One Lambda invocation's ports, with the faults that can come between it and the world. */
@@ -18,12 +20,15 @@ export class Invocation {
   dead = false;
   private frozenUntil = 0;
   private calls = 0;
-  /** Its latest look. The oracle excuses what has gone wrong since that began. */
-  private look: Look;
+  private basis: Basis;
+  private listedGroupsAt: number;
+  /** By expiry, the commands that it has made, and with `transport: direct` their results. */
+  private readonly made = new Map<number, Outcome | undefined>();
 
   constructor(private readonly world: World) {
-    const now = world.clock.now();
-    this.look = { since: now, runBeganAt: now, config: world.config, reports: [] };
+    const { clock, config } = world;
+    const now = (this.listedGroupsAt = clock.now());
+    this.basis = { since: now, runBeganAt: now, config, control: { requests: [] }, serving: new Set() };
   }
 
   ports(): Ports {
@@ -31,18 +36,21 @@ export class Invocation {
     const { clock, autoScaling, table } = world;
     const aws = <T>(name: string, work: () => T) => this.call(name, 'aws-throttles', work);
     const dynamo = <T>(name: string, work: () => Promise<T>) => this.call(name, 'dynamodb-fails', work);
-    const guarded = (lease?: Lease): Lease | undefined =>
-      lease && {
+    const guarded = (lease?: Lease): Lease | undefined => {
+      if (!lease) return undefined;
+      this.basis = { ...this.basis, control: lease.stored.control };
+      world.leasedAt = clock.now();
+      return {
         stored: lease.stored,
-        save: (memory, until) =>
-          dynamo('save', () =>
-            lease.save(memory, until).then((control) => {
-              if (memory.pending) world.oracle.orders.decided(memory.pending.expiresAt, this.look);
-              return control;
-            }),
-          ),
+        save: async (memory, until) => {
+          const control = await dynamo('save', () => lease.save(memory, until));
+          if (control !== this.basis.control) this.basis = { ...this.basis, control };
+          world.leasedAt = clock.now();
+          return control;
+        },
         release: () => dynamo('release', () => lease.release()),
       };
+    };
 
     return {
       clock: {
@@ -53,21 +61,14 @@ export class Invocation {
         groups: () => aws('groups', () => this.groups()),
         machines: (ids) => aws('machines', () => ids.flatMap((id) => this.machine(id))),
         heartbeat: (hook) => aws('heartbeat', () => (autoScaling.heartbeat(hook) ? 'open' : 'ended')),
-        complete: (hook, result) =>
-          aws('complete', () => {
-            const verdict = world.oracle.completions.judge(hook, result, this.look);
-            if (!autoScaling.complete(hook, result, 'us')) return 'ended';
-            verdict();
-            return 'completed';
-          }),
+        complete: (hook, result) => aws('complete', () => this.complete(hook, result)),
         cancelRefresh: (name) =>
           aws('cancelRefresh', () => {
             const refresh = autoScaling.groups.get(name)?.refreshes[0];
-            return (
-              refresh !== undefined &&
-              refresh.endedAt === undefined &&
-              Boolean(autoScaling.cancelRefresh(name))
-            );
+            if (!refresh || refresh.endedAt !== undefined) return false;
+            world.oracle.acting('a refresh was cancelled', this.basis);
+            if (refresh.status !== 'Cancelling') world.effects.push(`cancel-refresh ${name}`);
+            return Boolean(autoScaling.cancelRefresh(name));
           }),
         hookDefinitions: (name) => aws('hooks', () => autoScaling.groups.get(name)?.hooks ?? []),
         healthyBehindBalancers: ({ instances }) =>
@@ -77,7 +78,7 @@ export class Invocation {
       },
       etcd: {
         observe: (nodes, peers) => this.call('observe', undefined, () => this.observe(nodes, peers)),
-        apply: (order) => this.call(order.change.verb, undefined, () => this.apply(order)),
+        apply: (order, how) => this.call(order.change.verb, undefined, () => this.apply(order, how)),
       },
       store: {
         read: () => dynamo('read', () => table.read()),
@@ -109,7 +110,7 @@ export class Invocation {
     const { faults, clock, random, onCall } = this.world;
     onCall?.(name, this);
     if (++this.calls > MOST_CALLS) {
-      this.world.oracle.violated('Every wait has a bound', `one run made ${MOST_CALLS} calls`);
+      this.world.oracle.violated('Bounds', `one run made ${MOST_CALLS} calls`);
       this.dead = true;
     }
     if (faults.strikes('lambda-dies')) this.dead = true;
@@ -125,12 +126,19 @@ export class Invocation {
     return result;
   }
 
+  private complete(hook: Hook, result: 'CONTINUE' | 'ABANDON'): 'completed' | 'ended' {
+    const { autoScaling, hosts, oracle } = this.world;
+    const host = hosts.get(hook.instanceId);
+    const open = host.instance.actions.find((action) => action.hook.name === hook.name);
+    if (open) oracle.completing(host, open.hook.transition === 'terminate', this.basis);
+    return autoScaling.complete(hook, result, 'us') ? 'completed' : 'ended';
+  }
+
   private groups(): Group[] {
     const { world } = this;
-    this.look = { ...this.look, since: world.clock.now(), reports: [] };
+    this.listedGroupsAt = world.clock.now();
     world.oracle.watch();
-    return [...world.autoScaling.groups.values()]
-      .filter(({ name }) => world.manages(name))
+    return world.managedGroups()
       .map(({ name, desired, deleting, retains, suspended, targetGroupArns, instances }) => ({
         name,
         desired,
@@ -165,8 +173,16 @@ export class Invocation {
   private async observe(nodes: NodeAddress[], peers: string[]): Promise<NodeReport[]> {
     const { world } = this;
     const { clock, faults } = world;
-    const ask = ({ instanceId, shuttingDown }: NodeAddress): NodeReport => {
+    const since = this.listedGroupsAt;
+    const serving = new Set<Host>();
+    const ask = (node: NodeAddress): NodeReport => {
+      const { instanceId, shuttingDown } = node;
       const host = world.hosts.get(instanceId);
+      if (apiReady(host)) serving.add(host);
+      if (world.config.transport === 'direct') {
+        const others = peers.filter((peer) => nodes.every(({ address }) => address !== peer));
+        return directReport(world, node, others);
+      }
       if (!this.reachable(host)) return { answered: false, instanceId, detail: 'the agent does not answer' };
       if (shuttingDown && world.random.between(0, 3) === 0)
         return { answered: false, instanceId, detail: 'it was slower than the others' };
@@ -178,32 +194,42 @@ export class Invocation {
     const early = faults.strikes('report-slow') ? world.random.between(0, nodes.length) : 0;
     const reports = nodes.slice(0, early).map(ask);
     await clock.sleep(early > 0 ? world.random.between(5, 16) * 1000 : world.setup.ssmMilliseconds);
-    world.oracle.watch();
-    this.look.reports = [...reports, ...nodes.slice(early).map(ask)];
-    return this.look.reports;
+    reports.push(...nodes.slice(early).map(ask));
+    this.basis = { ...this.basis, since, serving };
+    return reports;
   }
 
-  private async apply(order: Command): Promise<Outcome> {
-    const { world } = this;
+  private async apply(order: Command, how?: 'ask-only'): Promise<Outcome> {
+    const { world, basis, made } = this;
     const { clock, faults, random } = world;
     const host = world.hosts.get(order.change.on.instanceId);
-    world.oracle.orders.sent(order, this.look);
-    if (!host.on || faults.strikes('command-refused'))
-      return { status: 'undelivered', detail: 'InvalidInstanceId' };
+    if (how === 'ask-only' && !made.has(order.expiresAt)) return NO_RESULT;
+    if (world.config.transport === 'direct') {
+      await clock.sleep(200);
+      const outcome = made.get(order.expiresAt) ?? runDirectly(world, order, basis);
+      made.set(order.expiresAt, outcome);
+      return outcome;
+    }
 
-    const deliver = (delay: number) => {
-      world.oracle.orders.inFlight(order, clock.now() + delay);
-      clock.after(delay, () => this.reachable(host) && receive(world, host, order));
-    };
-    const late = () => random.pick([10, 25, 40, 44, 120, 600]) * 1000;
-    const delay = world.commandDelay ?? (faults.strikes('command-late') ? late() : 200);
-    if (!faults.strikes('command-hangs')) deliver(delay);
-    if (faults.strikes('command-doubled')) deliver(late());
+    if (how !== 'ask-only') {
+      if (!host.on || faults.strikes('command-refused'))
+        return { status: 'undelivered', detail: 'InvalidInstanceId' };
+      if (faults.strikes('send-fails')) return { status: 'unknown', detail: 'InternalServerError' };
+      made.set(order.expiresAt, undefined);
+      const deliver = (delay: number) =>
+        clock.after(delay, () => this.reachable(host) && receive(world, host, order, basis));
+      const late = () => random.pick([10, 25, 40, 44, 120, 600]) * 1000;
+      const delay = world.commandDelay ?? (faults.strikes('command-late') ? late() : 200);
+      if (!faults.strikes('command-hangs')) deliver(delay);
+      if (faults.strikes('command-doubled')) deliver(late());
+    }
 
     await clock.sleep(world.setup.ssmMilliseconds);
     if (typeof host.orders.get(order.expiresAt) !== 'object') await clock.sleep(APPLY_WAIT);
     const outcome = host.orders.get(order.expiresAt);
-    const heard = typeof outcome === 'object' && this.reachable(host) && !faults.strikes('command-garbled');
-    return heard ? outcome : { status: 'unknown', detail: 'no result yet' };
+    if (typeof outcome !== 'object' || !this.reachable(host) || faults.strikes('command-garbled'))
+      return NO_RESULT;
+    if (order.change.verb === 'join' && outcome.status === 'done' && apiReady(host)) host.ranOurJoin = false;
+    return outcome;
   }
 }

@@ -1,13 +1,13 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { InvalidArgumentError, program } from 'commander';
 import { buildSync } from 'esbuild';
 import { replayCommand, type Batch } from './batch';
 import { EXPECTED } from './coverage';
-import { simulate } from './run';
+import { simulate, type Options } from './run';
 
 const BATCH_SIZE = 250;
 const BATCHES_PER_REPORT = 20;
@@ -21,42 +21,45 @@ function count(text: string): number {
 }
 
 async function replay(seed: number): Promise<boolean> {
-  const { transcript, oracle } = await simulate(seed);
+  const { transcript, oracle } = await simulate(seed, rules);
   console.log(transcript.join('\n'));
-  return oracle.violations.length === 0;
+  return !oracle.violations.some((violation) => rules.only?.test(violation) ?? true);
 }
 
 async function search(first: number, seeds: number, jobs: number): Promise<boolean> {
   const startedAt = performance.now();
-  const total: Batch = { counts: Object.fromEntries(EXPECTED.map((key) => [key, 0])), failures: [] };
+  const total: Batch = { counts: Object.fromEntries(EXPECTED.map((key) => [key, 0])), failures: [], actions: [] };
   // Bundled, it runs faster than through the TypeScript loader.
   const folder = mkdtempSync(join(tmpdir(), 'simulator-'));
   process.on('exit', () => rmSync(folder, { recursive: true }));
-  const bundle = join(folder, 'worker.mjs');
+  const bundle = join(folder, 'worker.cjs');
   buildSync({
     entryPoints: [join(__dirname, 'worker.ts')],
     outfile: bundle,
     bundle: true,
     platform: 'node',
-    format: 'esm',
+    format: 'cjs',
   });
   const end = first + seeds;
   let next = first;
   let batches = 0;
   const work = async () => {
-    const worker = fork(bundle, { execArgv: ['--max-semi-space-size=64'] });
+    const worker = fork(bundle, { execArgv: ['--max-semi-space-size=64'], serialization: 'advanced' });
     worker.on('exit', (code) => code && process.exit(code));
     while (next < end) {
-      worker.send([next, Math.min((next += BATCH_SIZE), end)]);
+      worker.send([next, Math.min((next += BATCH_SIZE), end), { ...rules, actions: options.actions !== undefined }]);
       const [batch] = (await once(worker, 'message')) as [Batch];
       for (const [key, n] of Object.entries(batch.counts)) total.counts[key] = (total.counts[key] ?? 0) + n;
       total.failures.push(...batch.failures);
+      total.actions.push(...batch.actions);
       for (const { seed, violation } of batch.failures) console.log(`seed ${seed}: ${violation}`);
       if (++batches % BATCHES_PER_REPORT === 0) console.error(`${batches * BATCH_SIZE} of ${seeds} seeds`);
     }
     worker.disconnect();
   };
   await Promise.all(Array.from({ length: jobs }, work));
+  total.actions.sort((a, b) => parseInt(a) - parseInt(b));
+  if (options.actions) writeFileSync(options.actions, `${total.actions.join('\n')}\n`);
 
   for (const [key, n] of Object.entries(total.counts).sort())
     console.log(`${String(n).padStart(10)}  ${key}`);
@@ -80,7 +83,16 @@ const options = program
   .option('--from <seed>', 'the first of them', count, 1)
   .option('--seed <seed>', 'replay one seed, and print its transcript', count)
   .option('--jobs <count>', 'how many processes to use', count, availableParallelism())
+  .option('--actions <file>', "write each seed's effects to a file; implies --keep-going")
+  .option('--keep-going', 'run each seed to its end, past any violation')
+  .option('--only <promises>', 'judge only these promises, as in Quorum,Data')
+  .option('--no-recovery', 'end each seed before its faults are healed')
   .parse()
-  .opts<{ seeds: number; from: number; seed?: number; jobs: number }>();
+  .opts<{ seeds: number; from: number; seed?: number; jobs: number; actions?: string; keepGoing?: boolean; only?: string; recovery: boolean }>();
+const rules: Options = {
+  only: options.only === undefined ? undefined : new RegExp(`^(${options.only.replaceAll(',', '|')}):`),
+  keepGoing: options.keepGoing ?? options.actions !== undefined,
+  recovery: options.recovery,
+};
 const passed = options.seed ? replay(options.seed) : search(options.from, options.seeds, options.jobs);
 void passed.then((ok) => (process.exitCode = ok ? 0 : 1));

@@ -2,24 +2,36 @@ import { retiresToo, runSeconds, type Change, type Command, type Outcome } from 
 import type { ClusterReport, NodeReport, Probe } from '../../lambdas/core/observation';
 import { replicates, type Reply } from './etcd';
 import { answers, apiReady, type Host, type Seat } from './host';
+import { asksToRemove, type Basis } from './oracle/basis';
 import type { World } from './world';
 
 /** What the node script would report and do on a host. */
 
 const UNREACHABLE: Probe = { reached: false, why: 'unreachable', detail: 'connection refused' };
-const TLS_ERROR: Probe = { reached: false, why: 'error', detail: 'certificate has expired' };
+export const TLS_ERROR: Probe = { reached: false, why: 'error', detail: 'certificate has expired' };
 const DONE: Outcome = { status: 'done', detail: '' };
+/** etcd made the change, as against finding it made. */
+const CHANGED: Outcome = { ...DONE };
 const failed = (detail: string): Outcome => ({ status: 'failed', detail });
 
-function seatAt(world: World, from: Host, cluster: string, address?: string): Seat | undefined {
-  if (address !== undefined && world.firewalled) return undefined;
-  const host =
-    address === undefined ? from : world.hosts.running().find(({ instance }) => instance.address === address);
+function localSeat(host: Host | undefined, cluster: string): Seat | undefined {
   const seat = host?.seats.get(cluster);
   return seat && answers(seat.member) ? seat : undefined;
 }
 
-function probe({ hosts }: World, seat: Seat | undefined, withLists: boolean): Probe {
+/** The etcd that answers on the client port at that address. */
+export function seatAt({ hosts }: World, cluster: string, address: string): Seat | undefined {
+  for (const host of hosts.all.values())
+    if (host.on && host.instance.address === address) return host.portClosed ? undefined : localSeat(host, cluster);
+  return undefined;
+}
+
+function seatFrom(world: World, from: Host, cluster: string, address?: string): Seat | undefined {
+  if (address === undefined) return localSeat(from, cluster);
+  return world.firewalled ? undefined : seatAt(world, cluster, address);
+}
+
+export function probe(seat: Seat | undefined, withLists: boolean): Probe {
   if (!seat) return UNREACHABLE;
   const { etcd, member } = seat;
   const read = etcd.servesRead(member);
@@ -28,7 +40,6 @@ function probe({ hosts }: World, seat: Seat | undefined, withLists: boolean): Pr
     member.condition === 'up'
       ? etcd.members
       : etcd.members.filter(({ addedAt }) => addedAt <= member.changedAt);
-  const index = hosts.owners.has(member) ? 1000 : 10;
   const lists = withLists && !member.learner;
   return {
     reached: true,
@@ -39,8 +50,8 @@ function probe({ hosts }: World, seat: Seat | undefined, withLists: boolean): Pr
       version: member.version,
       leader: replicates(member) ? etcd.leader?.id : undefined,
       term: etcd.term,
-      commitIndex: index,
-      appliedIndex: member.condition === 'up' ? index : 1,
+      commitIndex: read ? etcd.index : member.index,
+      appliedIndex: read ? etcd.index : member.applied,
       learner: member.learner,
     },
     members: lists
@@ -60,13 +71,13 @@ export function report(world: World, host: Host, peers: string[]): NodeReport {
   const expired = world.expiredCertificates.has(host);
   const clusters: Record<string, ClusterReport> = {};
   for (const { name } of config.clusters) {
-    const local = expired ? TLS_ERROR : probe(world, seatAt(world, host, name), true);
+    const local = expired ? TLS_ERROR : probe(localSeat(host, name), true);
     let listed = local.reached && local.read;
     clusters[name] = { local, peers: {} };
     for (const address of peers.filter((peer) => peer !== host.instance.address)) {
-      const seat = seatAt(world, host, name, address);
+      const seat = seatFrom(world, host, name, address);
       const lists = !listed && seat !== undefined && seat.etcd.servesRead(seat.member);
-      clusters[name].peers[address] = expired && seat ? TLS_ERROR : probe(world, seat, lists);
+      clusters[name].peers[address] = expired && seat ? TLS_ERROR : probe(seat, lists);
       listed ||= lists;
     }
   }
@@ -81,7 +92,7 @@ export function report(world: World, host: Host, peers: string[]): NodeReport {
 }
 
 /** One copy of an order arrives. It runs at most once, and only before its expiry by the host's own clock. */
-export function receive(world: World, host: Host, order: Command): void {
+export function receive(world: World, host: Host, order: Command, basis: Basis): void {
   const { clock, random, config } = world;
   const { change, expiresAt } = order;
   if (host.orders.has(expiresAt)) return;
@@ -90,22 +101,25 @@ export function receive(world: World, host: Host, order: Command): void {
     return;
   }
   host.orders.set(expiresAt, 'running');
-  world.oracle.orders.started(host, order);
+  world.starting(change, basis);
 
   const longest = runSeconds(change.verb, config) * 1000;
   const slow = change.verb === 'join' || world.faults.strikes('command-slow');
   if (change.verb === 'join') Object.assign(host, { joiningUntil: clock.now() + longest, ranOurJoin: true });
   clock.after(slow ? random.between(Math.min(20_000, longest / 2), longest) : 500, () => {
-    world.oracle.orders.ended(order);
     if (!host.on) return;
-    host.orders.set(expiresAt, perform(world, host, order));
+    host.orders.set(expiresAt, perform(world, host, change, basis));
   });
 }
 
-function perform(world: World, host: Host, order: Command): Outcome {
-  const { change } = order;
-  if (change.verb === 'move-leader' || change.verb === 'remove-member')
-    return callEtcd(world, host, order, change);
+function perform(world: World, host: Host, change: Change, basis: Basis): Outcome {
+  if ('member' in change) {
+    if (world.expiredCertificates.has(host)) return failed('could not connect');
+    const outcome = callEtcd(world, seatFrom(world, host, change.cluster, change.through), change, basis);
+    if (outcome !== CHANGED || !retiresToo(change)) return outcome;
+    const stop = perform(world, host, { verb: 'retire', on: change.on }, basis);
+    return { ...DONE, retired: stop.status === 'done' };
+  }
   if (change.verb === 'join') {
     host.joiningUntil = 0;
     const seats = [...host.seats.values()];
@@ -119,49 +133,53 @@ function perform(world: World, host: Host, order: Command): Outcome {
     return failed('joinCommand exited with 1');
   }
 
+  if (change.verb === 'retire' && change.ifBlank && host.etcdHasRun) return failed('etcd has run here');
+
+  const { losses } = world.oracle;
+  const what = `${change.verb} on ${host.instance.id}`;
   const fails = world.failingVerbs.has(change.verb) || world.faults.strikes('command-fails');
   // A step that fails may have done its harm all the same.
   if (change.verb === 'drain') host.cordoned = true;
-  if (change.verb === 'stop-api' && (!fails || world.random.chance(0.5))) host.api = 'stopped';
+  if (change.verb === 'stop-api' && (!fails || world.random.chance(0.5))) {
+    const asked = losses.membersOn(host).some(([, { id }]) => asksToRemove(basis, id));
+    if (!asked) losses.checkApiServers(host, basis, what);
+    host.api = 'stopped';
+  }
   if (fails) return failed(`${change.verb} exited with 1`);
 
-  if (change.verb === 'start-api' && host.api === 'stopped') host.api = 'running';
+  if (change.verb === 'start-api' && host.api === 'stopped')
+    host.api = host.temper === 'never-serves' ? 'broken' : 'running';
   if (change.verb === 'uncordon') host.cordoned = false;
-  if (change.verb === 'retire' || change.verb === 'reset') world.oracle.orders.wiping(host, order);
-  if (change.verb === 'reset') world.hosts.wipe(host);
-  if (change.verb === 'retire') {
-    host.retired = true;
-    for (const { etcd, member } of host.seats.values()) if (member.started) etcd.set(member, 'crashed');
-  }
+  if (change.verb === 'retire') host.retired = true;
+  const act = { by: 'us', at: world.clock.now(), basis } as const;
+  if (change.verb === 'retire') losses.stoppage(host, act, what, false, () => world.hosts.stopEtcd(host));
+  if (change.verb === 'reset') losses.stoppage(host, act, what, true, () => world.hosts.wipe(host));
   return DONE;
 }
 
-function callEtcd(
+export function callEtcd(
   world: World,
-  host: Host,
-  order: Command,
-  change: Change & { cluster: string; member: string },
+  seat: Seat | undefined,
+  change: Extract<Change, { member: string }>,
+  basis: Basis,
 ): Outcome {
-  const seat = seatAt(world, host, change.cluster, 'through' in change ? change.through : undefined);
-  if (!seat || world.expiredCertificates.has(host)) return failed('could not connect');
-  if (world.failingVerbs.has(change.verb) || world.refusingMembers.has(change.member))
-    return failed('etcd refused');
+  if (!seat) return failed('could not connect');
   const { etcd, member: via } = seat;
+  const refuses = world.failingVerbs.has(change.verb) || world.refusingMembers.has(change.member);
+  const call = (): Reply | 'etcd refused' => {
+    if (refuses) return 'etcd refused';
+    return change.verb === 'move-leader' ? etcd.moveLeader(via, change.member) : etcd.remove(via, change.member);
+  };
+  const removed = change.verb === 'remove-member' && etcd.members.find(({ id }) => id === change.member);
+  if (removed && !world.hosts.owners.has(removed))
+    world.oracle.violated('Only ours', `${removed.id} was to be removed from a foreign cluster`);
+  const reply =
+    removed && world.hosts.owners.has(removed) ? world.oracle.losses.removal(etcd, removed, basis, call) : call();
 
-  let reply: Reply;
-  if (change.verb === 'move-leader') {
-    reply = etcd.moveLeader(via, change.member);
-  } else {
-    const verdict = world.oracle.removals.judge(etcd, change.member, world.oracle.orders.lookBehind(order));
-    reply = etcd.remove(via, change.member);
-    if (reply === 'ok') verdict();
-  }
+  if (reply === 'etcd refused') return failed(reply);
   if (reply === 'no quorum' || reply.startsWith('request timed out'))
     return { status: 'unknown', detail: reply };
   if (world.faults.strikes('etcd-reply-lost')) return { status: 'unknown', detail: 'the connection broke' };
-  if (reply === 'ok' && retiresToo(change)) {
-    const stop = perform(world, host, { ...order, change: { verb: 'retire', on: change.on } });
-    return { ...DONE, retired: stop.status === 'done' };
-  }
-  return reply === 'ok' || reply === 'member not found' ? DONE : failed(reply);
+  if (reply === 'ok') return CHANGED;
+  return reply === 'member not found' ? DONE : failed(reply);
 }

@@ -1,7 +1,5 @@
 import type { Group, Instance } from '../../lab/aws/auto-scaling';
-import type { ReasonCode } from '../../lambdas/core/explain';
 import type { EtcdModel, ModelMember } from './etcd';
-import { isSoundUpgrade, minor } from './versions';
 import type { World } from './world';
 
 /** What must come true once the faults are healed. */
@@ -21,21 +19,16 @@ export function ending(world: World): string | undefined {
     return 'quorum-lost-to-faults';
   if (clusters.some((etcd) => cannotGrow(world, etcd)) && mustGrow(world, fleet)) return 'etcd-cannot-grow';
 
-  const { wait, pending } = world.table.memory;
-  if (pending) return undefined;
-  const rightlyHeld = lastingHolds(world, fleet);
-  if (wait) return rightlyHeld.some((code) => code === wait.code) ? `held-${wait.code}` : undefined;
-  const retains = fleet.instances.some(({ state }) => state === 'Terminating:Retained');
-  if (retains && rightlyHeld.length > 0) return 'retained';
+  if (hasNoWayOut(world, fleet)) return 'nothing-to-hand-over-to';
   return isWhole(world, fleet) ? 'whole' : undefined;
 }
 
 function managedFleet(world: World): Fleet {
-  const groups = [...world.autoScaling.groups.values()].filter(({ name }) => world.manages(name));
+  const groups = world.managedGroups();
   return {
     groups,
     instances: groups.flatMap(({ instances }) => instances),
-    wanted: groups.reduce((sum, { desired }) => sum + desired, 0),
+    wanted: world.wanted(),
   };
 }
 
@@ -43,8 +36,8 @@ function managedFleet(world: World): Fleet {
 function canRecover({ config, hosts }: World, etcd: EtcdModel): boolean {
   if (config.identity === 'keep' || etcd.hasQuorum()) return true;
   const willStart = (voter: ModelMember) => {
-    const { on, temper } = hosts.owners.get(voter)!;
-    return !voter.started && on && temper === 'joins';
+    const { on, retired } = hosts.owners.get(voter)!;
+    return !voter.started && on && !retired;
   };
   return (
     etcd.voters.filter((voter) => voter.condition === 'up' || willStart(voter)).length >
@@ -88,41 +81,11 @@ function serves({ hosts }: World, { id, state }: Instance): boolean {
     const seat = seats.get(name);
     return seat?.etcd === etcd && etcd.servesRead(seat.member);
   });
-  return state === 'InService' && votes && api === 'running' && !cordoned;
+  return state === 'InService' && votes && api !== 'stopped' && !cordoned;
 }
 
-/** The reasons for which the product is right to hold for good. */
-function lastingHolds(world: World, { instances, wanted }: Fleet): ReasonCode[] {
-  const { config } = world;
-  const [main] = world.hosts.clusters.values();
-  const nobodyToAsk = instances.every(({ machine }) => machine !== 'running');
-  if (!main || nobodyToAsk || hasMovedAway(world, main)) return ['cluster-unseen'];
-
-  const voters = main.voters.length;
-  const codes: ReasonCode[] = [];
-  if (config.identity === 'keep') {
-    if (voters < 3 && !config.acceptOutage) codes.push('outage-unavoidable');
-    if (wanted < voters) codes.push('member-away', 'no-quorum', 'cluster-unseen');
-    if (runsUnsoundVersions(world)) codes.push('version-mismatch');
-    return codes;
-  }
-  if (wanted === 0) codes.push('only-copy', 'last-member');
-  const noLaunchIsComing = instances.some(({ state }) => state === 'ReplacingRootVolume:Wait');
-  const mayProceed = config.whenNoReplacement === 'proceed' && voters > 1;
-  if (noLaunchIsComing && !mayProceed) codes.push('no-replacement');
-  return codes;
-}
-
-/** No host of ours has a member, and none of the members that we know of is up. */
-function hasMovedAway(world: World, main: EtcdModel): boolean {
-  const known = world.table.memory.clusters.main?.members ?? {};
-  const oursRuns = [...world.hosts.owners.values()].some(
-    ({ instance, on }) => on && world.manages(instance.group),
-  );
-  return !oursRuns && !main.members.some(({ id, condition }) => condition === 'up' && id in known);
-}
-
-function runsUnsoundVersions({ hosts }: World): boolean {
-  const versions = [...hosts.clusters.values()].flatMap(({ voters }) => voters.map(({ version }) => version));
-  return versions.some((from) => versions.some((to) => minor(to) > minor(from) && !isSoundUpgrade(from, to)));
+/** The only voter's root volume is to be replaced. No launch can come, and letting it go would end the cluster. */
+function hasNoWayOut({ config, hosts }: World, { instances }: Fleet): boolean {
+  const alone = [...hosts.clusters.values()].some(({ voters }) => voters.length === 1);
+  return config.identity === 'replace' && alone && instances.length === 1 && instances[0]!.state === 'ReplacingRootVolume:Wait';
 }

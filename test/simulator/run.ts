@@ -1,21 +1,37 @@
 import { CAUSES } from './causes';
 import { MACHINERY_FAULTS, type MachineryFault } from './faults';
-import { followRunbook } from './operator';
+import { Operator } from './operator';
 import { Random } from './random';
 import { ending } from './recovery';
 import { randomSetup } from './setups';
-import { TROUBLES } from './troubles';
+import { MEMBER_TROUBLES, TROUBLES } from './troubles';
 import { PACES, World } from './world';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 const RECOVERY_MINUTES = 120;
 
-/** One seed: departures under faults, then the faults healed, and every hook that can end must. */
-export async function simulate(seed: number): Promise<World> {
+/** A whole cluster's reconciler may watch a new instance for a quarter of an hour. */
+const IDLE_WITHIN = 20 * MINUTE;
+/** The calls at which a trouble may lie in wait. */
+const AMBUSHED_CALLS = ['remove-member', 'remove-member', 'stop-api', 'move-leader', 'retire', 'complete'] as const;
+
+export interface Options {
+  /** Only the violations that match end the run, as in `/^(Quorum|Data):/`. */
+  only?: RegExp;
+  /** No violation ends the run. */
+  keepGoing?: boolean;
+  /** False ends the run before the faults are healed. */
+  recovery?: boolean;
+}
+
+/** One seed: departures under faults, then the faults healed, and the runbook must end every hold. */
+export async function simulate(seed: number, options: Options = {}): Promise<World> {
   const world = new World(randomSetup(new Random(-seed)), seed);
   const { clock, random, oracle } = world;
-  const broken = () => oracle.violations.length > 0;
+  const operator = new Operator(world);
+  const ends = (violation: string) => !options.keepGoing && (options.only?.test(violation) ?? true);
+  const broken = () => oracle.violations.some(ends);
   world.say(`seed ${seed}: ${JSON.stringify(world.setup)}`);
   await world.start();
 
@@ -24,30 +40,40 @@ export async function simulate(seed: number): Promise<World> {
   }
   const cures = unleash(world);
   await clock.run(random.between(1, 7) * MINUTE, broken);
-  if (random.chance(world.hosts.all.size <= 2 ? 0.03 : 0.005) && !world.lambdasDown)
+  if (random.chance(world.hosts.usualTemper === 'joins' ? 0.01 : 0.15)) {
+    world.count('fault', 'troubles-outlast-the-operator');
+    for (let minute = 0; minute < 40 && !broken(); minute++) await operator.spendAMinute();
+  } else if (random.chance(world.hosts.all.size <= 2 ? 0.03 : 0.005) && !world.lambdasDown && !broken()) {
     await holdUntilTheCap(world);
+  }
+  if (broken() || options.recovery === false) return world;
 
   world.say('the faults are healed');
-  world.faults.rates = {};
+  world.faults.heal();
   world.healed = true;
   for (const cure of cures) cure();
-  let ended: string | undefined;
-  for (let minute = 0; minute < RECOVERY_MINUTES && !broken(); minute++) {
-    await clock.run(MINUTE, broken);
-    // A hold is only taken for lasting once it has outlived a round of the operator's.
-    const before = ended;
-    ended = ending(world);
-    if (ended !== undefined && (ended === before || !ended.startsWith('held-'))) break;
-    followRunbook(world);
-  }
-  if (broken()) return world;
-  if (ended) world.count('ending', ended);
-  else
-    oracle.violated(
-      'A hold must not delay a repair',
-      `nothing is wrong, yet: ${JSON.stringify(world.table.memory.wait)}`,
-    );
+  for (const group of world.autoScaling.groups.values())
+    if (group.launchTiming === 'never') group.launchTiming = undefined;
+  await recover(world, operator, broken);
   return world;
+}
+
+async function recover(world: World, operator: Operator, broken: () => boolean): Promise<void> {
+  const { clock, oracle } = world;
+  let ended: string | undefined;
+  for (let minute = 0; minute < RECOVERY_MINUTES && !ended && !broken(); minute++) {
+    await operator.spendAMinute();
+    ended = ending(world);
+  }
+  if (broken()) return;
+  if (!ended) return oracle.violated('Way out', `the runbook does not end ${operator.reason ?? 'the disorder'}`);
+  world.count('ending', ended);
+
+  const idle = () => clock.now() - world.leasedAt > MINUTE;
+  if (ended === 'whole' && !(await clock.run(IDLE_WITHIN, idle)) && ending(world) === 'whole')
+    oracle.violated('Idle', 'the cluster is whole and quiet, and the reconciler still works');
+  await clock.run(10 * MINUTE, () => oracle.holds.missingEntries().length === 0);
+  for (const id of oracle.holds.missingEntries()) oracle.violated('Journal', `the end of ${id}'s hook has no entry`);
 }
 
 /** Schedules the causes and the troubles. Returns the cures that are still due when the faults are healed. */
@@ -77,24 +103,37 @@ function unleash(world: World): Set<() => void> {
       CAUSES[name]!(world, chosen.group, chosen.instance);
     });
   }
-  for (let n = random.between(0, 5); n > 0; n--) {
-    schedule(random.pick([10, 180]), () => {
-      const chosen = victim();
-      if (!chosen?.host.on) return;
-      const name = random.pick(Object.keys(TROUBLES))!;
-      world.count('fault', name, false);
-      world.say(`fault ${name} (${chosen.instance.id})`);
-      const undo = TROUBLES[name]!(world, chosen.host, chosen.group);
-      if (!undo) return;
-      const cure = () => void (cures.delete(cure) && undo());
-      cures.add(cure);
-      if (random.chance(0.4)) {
-        schedule(240, () => {
-          world.say(`fault ${name} ends`);
-          cure();
-        });
-      }
-    });
+  const strike = (troubles: typeof TROUBLES) => {
+    const chosen = victim();
+    if (!chosen?.host.on) return;
+    const name = random.pick(Object.keys(troubles))!;
+    world.count('fault', name, false);
+    world.say(`fault ${name} (${chosen.instance.id})`);
+    const undo = troubles[name]!(world, chosen.host, chosen.group);
+    world.oracle.watch();
+    if (!undo) return;
+    const cure = () => void (cures.delete(cure) && undo());
+    cures.add(cure);
+    if (random.chance(0.4)) {
+      schedule(240, () => {
+        world.say(`fault ${name} ends`);
+        cure();
+      });
+    }
+  };
+  const mix = random.chance(0.15) ? MEMBER_TROUBLES : TROUBLES;
+  for (let n = random.between(0, 5); n > 0; n--) schedule(random.pick([10, 180]), () => strike(mix));
+
+  // Faults come together, and the worst moment for them is just as we act.
+  if (random.chance(0.3)) {
+    const call = random.pick(AMBUSHED_CALLS);
+    const faults = Object.keys(MACHINERY_FAULTS).filter((name) => /^(send|command|lambda|aws)-/.test(name));
+    world.onCall = (name) => {
+      if (name !== call || world.healed) return;
+      world.onCall = undefined;
+      world.faults.once(random.pick(faults) as MachineryFault);
+      strike(random.chance(0.7) ? MEMBER_TROUBLES : TROUBLES);
+    };
   }
   return cures;
 }

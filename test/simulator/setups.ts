@@ -15,12 +15,18 @@ export const PLAIN: Setup = {
   reusesAddresses: false,
 };
 
+const DIRECT = {
+  vpcId: 'vpc-0123456789abcdef0',
+  subnetIds: ['subnet-0123456789abcdef0'],
+  secretArn: 'arn:aws:secretsmanager:us-east-1:111111111111:secret:etcd-AbCdEf',
+};
+
 export const groupsOfOne = (count: number): NewGroup[] =>
   Array.from({ length: count }, (_, n) => ({ name: `cp-${n + 1}`, desired: 1, retains: true }));
 
 export function randomSetup(random: Random): Setup {
   const keep = random.chance(0.25);
-  const size = random.pick([3, 3, 3, 3, 3, 3, 5, 5, 7, 1]);
+  const size = random.pick([3, 3, 3, 3, 3, 3, 5, 5, 7, 1, 1]);
   const config = randomConfig(random, keep, size);
   const fromNothing = config.launchGate && !keep && random.chance(0.25);
   const spread = keep || (!fromNothing && random.chance(0.2));
@@ -68,17 +74,20 @@ export function randomSetup(random: Random): Setup {
     ssmMilliseconds: random.pick([1000, 4000, 8000]),
     clockSkewSeconds: random.pick([0, 14]),
     reusesAddresses: random.chance(0.15),
+    runsOnSeconds: random.pick([0, 15, 45]),
   };
 }
 
 function randomConfig(random: Random, keep: boolean, size: number): ConfigInput {
   const chance = (probability: number) => random.chance(probability);
-  const joins = !keep && chance(0.2);
+  const direct = chance(0.1);
+  const joins = !keep && !direct && chance(0.2);
   const preset = keep ? 'kubeadm' : random.pick(['kubeadm', 'kubeadm', 'kubeadm', 'k3s', 'systemd'] as const);
-  const kubernetes = preset !== 'systemd';
+  const kubectl = preset !== 'systemd' && !direct;
   const joinFirst = keep || chance(0.7);
   return {
     preset,
+    ...(direct && { transport: 'direct', direct: DIRECT }),
     identity: keep ? 'keep' : 'replace',
     clusters:
       chance(keep ? 0.5 : 0.1) && preset !== 'k3s'
@@ -91,14 +100,14 @@ function randomConfig(random: Random, keep: boolean, size: number): ConfigInput 
     downSeconds: random.pick([20, 60]),
     stallMinutes: random.pick([2, 5]),
     giveUpMinutes: random.pick([5, 60]),
-    drain: kubernetes && chance(0.15),
-    deleteNode: kubernetes && !keep && chance(0.15),
+    drain: kubectl && chance(0.15),
+    deleteNode: kubectl && !keep && chance(0.15),
     launchGate: chance(0.3),
     joinCommand: joins ? 'join' : undefined,
     resetCommand: joins && chance(0.8) ? 'reset' : undefined,
     joinAttempts: 2,
     commandSeconds: 60,
-    beforeRemoveCommand: !keep && chance(0.1) ? 'backup' : undefined,
-    apiEndpoint: kubernetes && !keep && joinFirst && chance(0.1) ? 'api.example.test' : undefined,
+    beforeRemoveCommand: !keep && !direct && chance(0.1) ? 'backup' : undefined,
+    apiEndpoint: kubectl && !keep && joinFirst && chance(0.1) ? 'api.example.test' : undefined,
   };
 }

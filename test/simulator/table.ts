@@ -57,6 +57,11 @@ export class Table implements Store {
     return Promise.resolve();
   }
 
+  /** The size of the stored state, which is all that the oracle may know of it. */
+  bytes(): number {
+    return JSON.stringify(this.memory).length;
+  }
+
   private write(memory: Memory): void {
     this.memory = copyOf(memory);
     this.revision += 1;

@@ -16,6 +16,25 @@ const etcdBecomes =
     return () => [...host.seats.values()].includes(seat) && world.hosts.start(host, seat);
   };
 
+/** The member falls into the condition and out of it, every few seconds. */
+const flaps =
+  (condition: Condition): Trouble =>
+  (world, host) => {
+    const seat = world.random.pick([...host.seats.values()]);
+    if (!seat?.member.started) return undefined;
+    const longest = world.random.pick([3, 20]);
+    let cured = false;
+    const flip = () => {
+      if (!host.on || ![...host.seats.values()].includes(seat)) return;
+      if (seat.member.condition === condition) world.hosts.start(host, seat);
+      else if (!cured && seat.member.condition === 'up') seat.etcd.set(seat.member, condition);
+      world.oracle.watch();
+      if (!cured) world.clock.after((world.random.between(1, longest) * world.pace.tick) / 2, flip);
+    };
+    flip();
+    return () => (cured = true);
+  };
+
 const nextLaunch =
   (temper: Temper): Trouble =>
   ({ hosts }) => {
@@ -31,7 +50,8 @@ const raise =
     return () => (world[flag] = false);
   };
 
-export const TROUBLES: Record<string, Trouble> = {
+/** What can cost a vote, or hide one. Quorum turns on these, so they are drawn more often than the rest. */
+export const MEMBER_TROUBLES: Record<string, Trouble> = {
   'member-crashes': etcdBecomes('crashed'),
   'member-freezes': etcdBecomes('frozen'),
   'member-lags': etcdBecomes('lagging'),
@@ -47,6 +67,27 @@ export const TROUBLES: Record<string, Trouble> = {
       for (const seat of host.seats.values()) if (seat.member.started) world.hosts.start(host, seat);
     };
   },
+  'member-flaps': flaps('frozen'),
+  'member-is-slow': flaps('lagging'),
+  'client-port-closed': (_, host) => {
+    host.portClosed = true;
+    return () => (host.portClosed = false);
+  },
+  // As by a wrong security group: only the peer port is left, so it votes, and fails its health check.
+  'node-cut-off': (world, host) => {
+    Object.assign(host, { agent: false, portClosed: true });
+    world.later(() => host.agent || world.autoScaling.setHealth(host.instance.id, false), 60);
+    return () => Object.assign(host, { agent: true, portClosed: false });
+  },
+  'marked-unhealthy': ({ autoScaling }, { instance }) => autoScaling.setHealth(instance.id, false),
+  'replacement-terminated-at-boot': (world) => {
+    world.doomedLaunches.push(world.random.between(-20, 6));
+    return () => (world.doomedLaunches = []);
+  },
+};
+
+export const TROUBLES: Record<string, Trouble> = {
+  ...MEMBER_TROUBLES,
   'leader-changes': ({ hosts, random }) => {
     const etcd = random.pick([...hosts.clusters.values()]);
     if (etcd?.leader) etcd.moveLeader(etcd.leader, random.pick(etcd.voters)!.id);
@@ -66,7 +107,7 @@ export const TROUBLES: Record<string, Trouble> = {
   },
   'api-server-breaks': (_, host) => {
     if (host.api === 'running') host.api = 'broken';
-    return () => host.api === 'broken' && (host.api = 'running');
+    return () => host.api === 'broken' && host.temper !== 'never-serves' && (host.api = 'running');
   },
   'client-port-firewalled': raise('firewalled'),
   'ssm-down': raise('ssmDown'),
@@ -80,6 +121,11 @@ export const TROUBLES: Record<string, Trouble> = {
   'replacement-starts-own-cluster': nextLaunch('own-cluster'),
   'replacement-stays-learner': nextLaunch('stuck-learner'),
   'replacement-added-but-never-starts': nextLaunch('stuck-voter'),
+  'replacement-never-serves': nextLaunch('never-serves'),
+  'no-replacement-serves': ({ hosts }) => {
+    hosts.usualTemper = 'never-serves';
+    return () => (hosts.usualTemper = 'joins');
+  },
   'process-suspended': ({ random }, _, group) => {
     group.suspended = [random.pick(['Launch', 'Launch', 'Terminate'])];
     return () => (group.suspended = []);
@@ -112,14 +158,12 @@ export const TROUBLES: Record<string, Trouble> = {
     world.pause(true);
     return () => world.pause(false);
   },
-  'operator-releases': (world, { instance }) =>
-    void world.request({ kind: 'release', instanceId: instance.id }),
+  'operator-releases': (world, { instance }) => world.submit({ kind: 'release', instanceId: instance.id }),
+  'operator-withdraws-release': (world, { instance }) =>
+    world.submit({ kind: 'release', instanceId: instance.id }, world.random.between(0, 10)),
   'operator-removes-member': (world, { seats }) => {
-    const member = seats.get('main')?.member;
-    // An operator who removes a member has made sure that it is dead, or is refused because it answers.
-    const plain = member?.condition === 'crashed' || (member?.condition === 'up' && world.counts.size === 0);
-    if (member && plain) world.request({ kind: 'remove-member', cluster: 'main', member: member.id });
+    const member = seats.get('main')?.member.id;
+    if (member) world.submit({ kind: 'remove-member', cluster: 'main', member }, world.random.pick([3, 300]));
   },
-  'operator-adopts-same-cluster': (world) =>
-    void world.request({ kind: 'adopt', cluster: 'main', clusterId: 'c1' }),
+  'operator-adopts-same-cluster': (world) => world.submit({ kind: 'adopt', cluster: 'main', clusterId: 'c1' }),
 };

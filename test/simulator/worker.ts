@@ -1,5 +1,5 @@
 import { runBatch } from './batch';
 
-process.on('message', ([first, end]: [number, number]) => {
-  void runBatch(first, end).then((batch) => process.send!(batch));
+process.on('message', (job: Parameters<typeof runBatch>) => {
+  void runBatch(...job).then((batch) => process.send!(batch));
 });

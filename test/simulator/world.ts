@@ -1,6 +1,6 @@
-import { AutoScaling, type Happening, type NewGroup, type Switches } from '../../lab/aws/auto-scaling';
+import { AutoScaling, type Group, type Happening, type NewGroup, type Switches } from '../../lab/aws/auto-scaling';
 import { AwsError } from '../../lab/aws/errors';
-import type { Verb } from '../../lambdas/core/command';
+import type { Change, Verb } from '../../lambdas/core/command';
 import { launchHookName, parseConfig, type Config, type ConfigInput } from '../../lambdas/config';
 import type { Request } from '../../lambdas/core/control';
 import type { MetricName } from '../../lambdas/core/metrics';
@@ -12,6 +12,7 @@ import type { Host } from './host';
 import { Hosts } from './hosts';
 import { InjectedFault, Invocation } from './invocation';
 import { Oracle } from './oracle';
+import type { Basis } from './oracle/basis';
 import { Random } from './random';
 import { Table } from './table';
 
@@ -25,6 +26,8 @@ export interface Setup {
   clockSkewSeconds: number;
   /** A new instance gets the address of the last one that was terminated. */
   reusesAddresses: boolean;
+  /** For up to this long a machine runs on after its last hook. */
+  runsOnSeconds?: number;
 }
 
 /** How often things happen. Two days of holding are simulated in long strides. */
@@ -32,8 +35,6 @@ export const PACES = {
   normal: { tick: 2000, schedule: 60_000, audit: 300_000, run: 255_000 },
   strides: { tick: 600_000, schedule: 1_200_000, audit: 7_200_000, run: 1 },
 };
-
-const MOST_INSTANCES = 150;
 
 type Unsigned<T> = T extends unknown ? Omit<T, 'id' | 'at' | 'by'> : never;
 
@@ -54,8 +55,12 @@ export class World {
   readonly counts = new Map<string, number>();
   readonly metrics: Partial<Record<MetricName, number>> = {};
   readonly notifications: string[] = [];
-  /** Every request that an operator has made. */
-  readonly requests: Request[] = [];
+  /** What we did, in order: a verb or a completion's code, and the instance. */
+  readonly effects: string[] = [];
+  /** When `StalledSeconds` last reached its alarm's threshold. */
+  stallAlarmAt = 0;
+  /** When the reconciler last held the lease. An idle one does not take it. */
+  leasedAt = 0;
 
   // What is wrong with the world just now.
   healed = false;
@@ -74,10 +79,14 @@ export class World {
   readonly undescribable = new Set<string>();
   readonly failingVerbs = new Set<Verb>();
   readonly refusingMembers = new Set<string>();
+  /** For each of the coming launches: by how many seconds after its boot it is terminated. */
+  doomedLaunches: number[] = [];
   onCall?: (name: string, invocation: Invocation) => void;
 
   endpointAddresses: string[] = [];
   private readonly freeAddresses: string[] = [];
+  /** The requests whose commands wait for an answer, and then withdraw them. */
+  private readonly submitted = new Set<string>();
   private serial = 0;
 
   constructor(
@@ -89,9 +98,13 @@ export class World {
     this.faults = new Faults(this.random, (fault) => this.count('fault', fault));
     this.hosts = new Hosts(this);
     this.oracle = new Oracle(this);
-    this.table = new Table(({ kind, code, message }) => {
+    this.table = new Table((entry) => {
+      const { kind, code, message, instanceId, request } = entry;
+      if (kind === 'complete') this.effects.push(`${code} ${instanceId}`);
+      if (request && this.submitted.delete(request.id)) this.clock.after(1000, () => this.withdraw(request.id));
       if (kind !== 'result') this.count(kind === 'wait' ? 'reason' : 'action', code, false);
       this.say(`${kind} ${code}: ${message}`);
+      this.oracle.journalled(entry);
     });
     this.autoScaling = new AutoScaling({
       now: this.clock.now,
@@ -101,11 +114,15 @@ export class World {
       address: (_, n) =>
         this.freeAddresses.pop() ??
         `10.0.${1 + Math.floor(n / 18)}.${Math.ceil((n % 18) / 2)}${n % 2 ? '' : 1}`,
-      powerOn: (instance, how) => this.hosts.powerOn(instance, how),
-      powerOff: (instance) => {
-        this.oracle.watch();
-        this.hosts.powerOff(instance);
+      powerOn: (instance, how) => {
+        this.hosts.powerOn(instance, how);
+        const offset = this.doomedLaunches.shift();
+        if (offset === undefined) return;
+        const wait = this.hosts.get(instance.id).bootsAt + offset * 1000 - this.clock.now();
+        this.clock.after(wait, () => this.later(() => this.autoScaling.terminateInGroup(instance.id), 0));
       },
+      powerOff: (instance) => this.hosts.powerOff(instance),
+      isOff: ({ id }) => !this.hosts.get(id).on,
       happened: (happening) => this.happened(happening),
     });
   }
@@ -124,6 +141,7 @@ export class World {
 
     this.every('tick', () => this.tick());
     this.every('schedule', () => this.invoke());
+    this.every('schedule', () => this.oracle.holds.review());
     this.every('audit', () => this.invoke('audit'));
     this.tick();
     this.invoke('audit');
@@ -155,6 +173,23 @@ export class World {
     return this.config.groups!.includes(group);
   }
 
+  managedGroups(): Group[] {
+    return [...this.autoScaling.groups.values()].filter(({ name }) => this.manages(name));
+  }
+
+  wanted(): number {
+    return this.managedGroups().reduce((sum, { desired }) => sum + desired, 0);
+  }
+
+  /** A copy of a command begins to run. */
+  starting(change: Change, basis: Basis): void {
+    const members = 'member' in change ? this.hosts.clusters.get(change.cluster)?.members : undefined;
+    const member = members?.find(({ id }) => 'member' in change && id === change.member);
+    const { instanceId } = change.verb === 'delete-node' ? change.subject : change.on;
+    this.effects.push(`${change.verb} ${member ? this.hosts.owners.get(member)!.instance.id : instanceId}`);
+    this.oracle.starting(change, basis);
+  }
+
   /** A stack update. Runs that are under way keep the config that they began with. */
   reconfigure(changes: Partial<Config>): void {
     this.config = { ...this.config, ...changes };
@@ -164,10 +199,17 @@ export class World {
     const id = `request-${++this.serial}`;
     const { control } = this.table;
     const signed = { ...request, id, at: this.clock.now(), by: 'the operator' };
-    this.requests.push(signed);
     this.table.control = { ...control, requests: [...control.requests, signed] };
     this.invoke();
     return id;
+  }
+
+  /** As the command line does it: the request is withdrawn once it is answered, or the operator gives up. */
+  submit(request: Unsigned<Request>, patienceSeconds = 300): void {
+    this.say(`the operator asks for ${Object.values(request).join(' ')}`);
+    const id = this.request(request);
+    this.submitted.add(id);
+    this.clock.after(patienceSeconds * 1000, () => this.submitted.delete(id) && this.withdraw(id));
   }
 
   withdraw(id: string): void {
@@ -190,18 +232,19 @@ export class World {
           const expected =
             error instanceof InjectedFault || /heartbeat for|too long to act on/.test(error.message);
           if (!expected)
-            this.oracle.violated('Any crash, any time', `the ${lambda} Lambda threw ${error.stack}`);
+            this.oracle.violated('Any crash', `the ${lambda} Lambda threw ${error.stack}`);
         },
       );
     });
   }
 
   measured(values: Partial<Record<MetricName, number>>): void {
+    if ((values.StalledSeconds ?? 0) >= this.config.stallMinutes * 60) this.stallAlarmAt = this.clock.now();
     const lost = (this.metrics.HooksLost ?? 0) + (values.HooksLost ?? 0);
     Object.assign(this.metrics, values, { HooksLost: lost });
   }
 
-  count(kind: 'action' | 'reason' | 'fault' | 'cause' | 'ending', name: string, aloud = true): void {
+  count(kind: 'action' | 'reason' | 'fault' | 'cause' | 'ending' | 'quorum-lost', name: string, aloud = true): void {
     const key = `${kind} ${name}`;
     this.counts.set(key, (this.counts.get(key) ?? 0) + 1);
     if (aloud) this.say(key);
@@ -221,8 +264,6 @@ export class World {
   private tick(): void {
     this.autoScaling.tick();
     this.hosts.tick();
-    if (this.hosts.all.size > MOST_INSTANCES)
-      this.oracle.violated('Every loop has a bound', 'instances are replaced without end');
     this.oracle.watch();
     if (this.config.apiEndpoint === undefined || this.endpointStuck) return;
     const voters = [...this.hosts.clusters.values()][0]?.voters ?? [];
@@ -236,7 +277,7 @@ export class World {
     if (happening.type === 'machine' && happening.state === 'terminated' && this.setup.reusesAddresses) {
       this.freeAddresses.push(this.hosts.get(instanceId).instance.address);
     }
-    if (happening.type === 'hook-ended') this.oracle.completions.hookEnded(happening);
+    this.oracle.happened(happening);
     if (happening.type !== 'hook-opened') return;
 
     const { faults, clock, random } = this;

@@ -1,33 +1,151 @@
+import type { Happening } from '../../../lab/aws/auto-scaling';
+import type { Change } from '../../../lambdas/core/command';
+import type { JournalEntry } from '../../../lambdas/core/journal';
+import { replicates, type ModelMember } from '../etcd';
+import { isGone, isLeaving, type Host } from '../host';
 import type { World } from '../world';
-import { Completions } from './completions';
-import { Orders } from './orders';
-import { Removals } from './removals';
-import { Truth } from './truth';
+import { asksFor, asksToRemove, type Basis } from './basis';
+import { Holds } from './holds';
+import { Losses, type OperatorAct } from './losses';
+
+const HARMFUL: Change['verb'][] = ['drain', 'stop-api', 'retire', 'reset', 'delete-node', 'remove-member'];
+
+const hasVotedSince = (member: ModelMember, since: number) =>
+  !member.learner && replicates(member) && Math.max(member.changedAt, member.votesSince) < since;
 
 /**
- * Checks the promises against the world's truth. It uses none of the product's reasoning, and reads the product's
- * records only to ask more of an excuse.
+ * Judges what came of our effects, by the world's truth. It reads neither the product's state nor its sentences.
+ * Each violation begins with the name of its promise.
  */
 export class Oracle {
   readonly violations: string[] = [];
-  readonly orders: Orders;
-  readonly removals: Removals;
-  readonly completions: Completions;
-  private readonly truth: Truth;
+  readonly losses: Losses;
+  readonly holds: Holds;
+  /** Hosts whose members an operator had removed. */
+  private readonly expelled = new Set<Host>();
+  private readonly beganObserved = new Set<string>();
+  private readonly endedUnasked = new Set<string>();
 
   constructor(private readonly world: World) {
-    this.truth = new Truth(world);
-    this.orders = new Orders(world, this.truth);
-    this.removals = new Removals(world, this.truth);
-    this.completions = new Completions(world, this.truth);
+    this.losses = new Losses(world);
+    this.holds = new Holds(world);
   }
 
   watch(): void {
-    this.truth.history.watch();
+    this.losses.watch();
   }
 
   violated(promise: string, how: string): void {
-    this.violations.push(`${promise}: ${how}`);
+    const violation = `${promise}: ${how}`;
+    if (this.violations.includes(violation)) return;
+    this.violations.push(violation);
     this.world.say(`VIOLATION of "${promise}": ${how}`);
+  }
+
+  happened(happening: Exclude<Happening, { type: 'refresh' }>): void {
+    const { config, hosts } = this.world;
+    const id = happening.instanceId;
+    if (happening.type === 'hook-ended' && happening.hook.startsWith(config.hookName))
+      this.holds.hookEnded(happening);
+    if (happening.type === 'hook-opened' && config.mode === 'observe') this.beganObserved.add(id);
+    if (happening.type !== 'instance' || /:(Wait|Proceed)$/.test(happening.state)) return;
+    if (config.mode === 'observe') this.beganObserved.add(id);
+    else this.beganObserved.delete(id);
+    if (/^(Pending|Terminating:Retained)$/.test(happening.state) && hosts.all.has(id))
+      this.losses.taken.delete(hosts.get(id));
+  }
+
+  journalled({ kind, code, instanceId }: JournalEntry): void {
+    if (kind !== 'complete' || instanceId === undefined) return;
+    this.holds.journalled(instanceId);
+    if (code === 'released' && this.endedUnasked.has(instanceId))
+      this.violated('Control', `${instanceId} was released on a withdrawn request`);
+  }
+
+  /** Any effect but the end of a hook. */
+  acting(what: string, { control, config }: Basis): void {
+    if (control.paused) this.violated('Control', `${what} while paused`);
+    if (config.mode === 'observe') this.violated('Control', `${what} with mode: observe`);
+  }
+
+  /** A copy of a command begins to run. */
+  starting(change: Change, basis: Basis): void {
+    const { hosts } = this.world;
+    this.acting(`${change.verb} was sent`, basis);
+    if (!HARMFUL.includes(change.verb)) return;
+
+    const member =
+      change.verb === 'remove-member'
+        ? hosts.clusters.get(change.cluster)?.members.find(({ id }) => id === change.member)
+        : undefined;
+    if (change.verb === 'remove-member' && !member) return;
+    const subject = change.verb === 'delete-node' ? change.subject : change.on;
+    const host = member ? hosts.owners.get(member)! : hosts.get(subject.instanceId);
+    const members = member ? [member] : this.losses.membersOn(host).map(([, own]) => own);
+    if (member && basis.config.identity === 'keep')
+      this.violated('Only ours', `${host.instance.id}'s member was to be removed, with keep`);
+    if (members.some(({ id }) => asksToRemove(basis, id))) {
+      if (member) this.expelled.add(host);
+      return;
+    }
+    const joinFailed = host.ranOurJoin && !members.some((own) => hasVotedSince(own, basis.since));
+    const asked = asksFor(basis, 'prepare', host) || (!member && this.expelled.has(host));
+    if (!asked && !joinFailed && this.stays(host, basis))
+      this.violated('Only ours', `${change.verb} ran for ${host.instance.id}, which stays`);
+  }
+
+  /** We are ending a hook that is open. */
+  completing(host: Host, terminating: boolean, basis: Basis): void {
+    const { id, machine } = host.instance;
+    const at = this.world.clock.now();
+    const by = this.operatorAct(host, basis);
+    if (by === 'release') this.endedUnasked.delete(id);
+    else this.endedUnasked.add(id);
+    if (by !== 'release' && basis.control.paused) this.violated('Control', `${id}'s hook was ended while paused`);
+    // A machine that is going off already does not wait for us.
+    if (terminating && (machine === 'running' || machine === 'pending'))
+      this.losses.letGo(host, by ? { by, at } : { by: 'us', at, basis });
+  }
+
+  poweringOff(host: Host, carryOut: () => void): void {
+    const act = this.losses.taken.get(host);
+    const { id, state } = host.instance;
+    if (act?.by === 'us' && act.basis.config.identity === 'replace') {
+      if (this.losses.membersOn(host).some(([, member]) => hasVotedSince(member, act.basis.since)))
+        this.violated('Order', `${id} was let go while its member voted`);
+    }
+    const erases = isGone(host.instance) || state.includes('RootVolume');
+    this.losses.stoppage(host, act, `letting ${id} go`, erases, carryOut);
+  }
+
+  private stays(host: Host, { since }: Basis): boolean {
+    const { instance } = host;
+    if (!this.world.manages(instance.group)) return true;
+    // A new root volume makes a new host of the instance, and it is soon back in service.
+    const cameBack = instance.stateSince >= since && this.losses.membersOn(host).length === 0;
+    return !isLeaving(instance) && !cameBack && this.world.hosts.get(instance.id) === host;
+  }
+
+  /** The act of an operator's, if any, that answers for what the end of this hook costs. */
+  private operatorAct(host: Host, basis: Basis): OperatorAct | undefined {
+    const { hosts, autoScaling } = this.world;
+    const { config, since, runBeganAt } = basis;
+    const { id, stateSince } = host.instance;
+    const keep = config.identity === 'keep';
+    if (asksFor(basis, 'release', host)) return 'release';
+    if (config.mode === 'observe' && (this.beganObserved.has(id) || stateSince >= runBeganAt))
+      return 'observe-mode';
+
+    const clusters = [...hosts.clusters.values()];
+    if (keep && config.acceptOutage && clusters.every(({ voters }) => voters.length < 3)) return 'accept-outage';
+    const isEnded = (voter: ModelMember) => {
+      const { instance } = hosts.owners.get(voter)!;
+      const group = autoScaling.groups.get(instance.group);
+      const newcomer = voter.votesSince >= since && instance !== host.instance;
+      return !group || group.deleting || (keep && group.desired === 0) || isGone(instance) || newcomer;
+    };
+    const group = autoScaling.group(host.instance.group);
+    const ending = group.deleting || (keep && group.desired === 0);
+    return ending && clusters.every(({ voters }) => voters.every(isEnded)) ? 'cluster-ending' : undefined;
   }
 }

@@ -51,8 +51,8 @@ export class Story extends World {
   }
 
   etcdOf(id: string, condition: Condition, cluster = 'main'): void {
-    this.oracle.watch();
     this.etcd(cluster).set(this.member(id, cluster), condition);
+    this.oracle.watch();
   }
 
   /** Neither the agent nor any etcd answers, though EC2 says that the instance runs. */
@@ -128,7 +128,7 @@ export class Story extends World {
   steps(): string[] {
     const lines: string[] = [];
     for (const { kind, code, instanceId = '-' } of this.table.journal.slice(this.told)) {
-      if (kind === 'wait' || kind === 'result' || code === 'held' || code === 'pinned') continue;
+      if (kind === 'wait' || kind === 'result' || ['held', 'completing', 'pinned'].includes(code)) continue;
       if (lines.at(-1)?.startsWith(`${instanceId}:`)) lines.push(`${lines.pop()} ${code}`);
       else lines.push(`${instanceId}: ${code}`);
     }

@@ -1,0 +1,29 @@
+import { runSeconds, type Command, type Outcome } from '../../lambdas/core/command';
+import type { NodeAddress, NodeReport } from '../../lambdas/core/observation';
+import { callEtcd, probe, seatAt, TLS_ERROR } from './node-script';
+import type { Basis } from './oracle/basis';
+import type { World } from './world';
+
+/** `transport: direct`: the Lambda reaches etcd's client port itself, and has no shell on the nodes. */
+
+export function directReport(world: World, { instanceId, address }: NodeAddress, others: string[]): NodeReport {
+  const expired = world.expiredCertificates.has(world.hosts.get(instanceId));
+  const clusters = world.config.clusters.map(({ name }) => {
+    const ask = (at: string) => probe(seatAt(world, name, at), true);
+    const peers = Object.fromEntries(others.map((peer) => [peer, ask(peer)]));
+    return [name, { local: expired ? TLS_ERROR : ask(address), peers }] as const;
+  });
+  return { answered: true, instanceId, clusters: Object.fromEntries(clusters), api: 'none' };
+}
+
+export function runDirectly(world: World, command: Command, basis: Basis): Outcome {
+  const { change, expiresAt } = command;
+  if (!('member' in change)) return { status: 'failed', detail: `${change.verb} needs a shell on the node` };
+  const late = world.clock.now() - expiresAt;
+  if (late >= 0) {
+    const over = late >= runSeconds(change.verb, world.config) * 1000;
+    return { status: over ? 'failed' : 'unknown', detail: 'it has expired' };
+  }
+  world.starting(change, basis);
+  return callEtcd(world, seatAt(world, change.cluster, change.through ?? change.on.address), change, basis);
+}

@@ -1,0 +1,63 @@
+import type { Happening } from '../../../lab/aws/auto-scaling';
+import { HOUR, MINUTE } from '../../../lambdas/core/time';
+import { apiReady, type Host } from '../host';
+import type { World } from '../world';
+
+/** A handover's own steps may each take minutes, and show nothing from outside. */
+const ALARM_SLACK = 20 * MINUTE;
+const STATE_BYTES = { base: 4096, perInstance: 1536 };
+const MOST_INSTANCES = 150;
+
+/** What must hold over time: heartbeats, alarms, journal entries and bounds. */
+export class Holds {
+  /** By instance: the hooks that we ended, less the journal's entries for them. */
+  private readonly unjournalled = new Map<string, number>();
+  private readonly served = new WeakSet<Host>();
+  /** When there was last no hold, or progress, or an alarm, or no machinery to raise one. */
+  private excusedAt = 0;
+
+  constructor(private readonly world: World) {}
+
+  hookEnded({ instanceId, by }: Happening & { type: 'hook-ended' }): void {
+    const { hosts, clock, oracle } = this.world;
+    const host = hosts.get(instanceId);
+    if (by === 'us') this.unjournalled.set(instanceId, (this.unjournalled.get(instanceId) ?? 0) + 1);
+    if (this.served.has(host)) this.excusedAt = clock.now();
+    if (by === 'timeout' && clock.now() - host.instance.stateSince < 48 * HOUR)
+      oracle.violated('Heartbeats', `the hook of ${instanceId} timed out for want of a heartbeat`);
+  }
+
+  journalled(instanceId: string): void {
+    this.unjournalled.set(instanceId, (this.unjournalled.get(instanceId) ?? 0) - 1);
+  }
+
+  /** The instances for which a hook that we ended has no entry yet. */
+  missingEntries(): string[] {
+    return [...this.unjournalled].filter(([, missing]) => missing > 0).map(([id]) => id);
+  }
+
+  /** Called about once a minute. */
+  review(): void {
+    const { world } = this;
+    const { clock, config, hosts, oracle } = world;
+    const now = clock.now();
+    for (const host of hosts.running()) {
+      if (this.served.has(host) || !apiReady(host)) continue;
+      this.served.add(host);
+      this.excusedAt = now;
+    }
+    const listed = world.managedGroups().flatMap(({ instances }) => instances);
+    const held = listed.find(({ actions }) => actions.some(({ hook }) => hook.name.startsWith(config.hookName)));
+    if (!held || world.lambdasDown || world.tableDown || world.pace.schedule > MINUTE) this.excusedAt = now;
+    const silence = now - Math.max(this.excusedAt, world.stallAlarmAt);
+    if (held && silence > config.stallMinutes * MINUTE + ALARM_SLACK)
+      oracle.violated('Alarm', `${held.id} is held, with no progress and no alarm`);
+
+    const recent = [...hosts.all.values()].filter(
+      ({ instance }) => instance.state !== 'Terminated' || now - instance.stateSince < HOUR,
+    );
+    const allowed = STATE_BYTES.base + STATE_BYTES.perInstance * recent.length * config.clusters.length;
+    if (world.table.bytes() > allowed) oracle.violated('Bounds', 'the state outgrows the fleet');
+    if (hosts.all.size > MOST_INSTANCES) oracle.violated('Bounds', 'instances are replaced without end');
+  }
+}

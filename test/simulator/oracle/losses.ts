@@ -1,0 +1,136 @@
+import { HOUR } from '../../../lambdas/core/time';
+import { replicates, type EtcdModel, type ModelMember } from '../etcd';
+import { apiReady, isGone, type Host } from '../host';
+import type { World } from '../world';
+import { asksToRemove, type Basis } from './basis';
+
+export type OperatorAct = 'release' | 'accept-outage' | 'observe-mode' | 'cluster-ending' | 'termination';
+
+/** Who takes a host or a member away, when, and on what basis. */
+export type Act = { by: 'us'; at: number; basis: Basis } | { by: OperatorAct; at: number };
+
+const isMajority = (voters: ModelMember[], counts: (voter: ModelMember) => boolean) =>
+  voters.filter(counts).length > voters.length / 2;
+
+/** Lost quorums, lost writes and lost API servers, and whose doing each is. */
+export class Losses {
+  /** Hosts that are to go off by somebody's choice. */
+  readonly taken = new Map<Host, Act>();
+  private readonly stoppedByUs = new Map<ModelMember, number>();
+  /** The clusters that have quorum, and since when. */
+  private readonly standing = new Map<EtcdModel, number>();
+  /** The latest observation on which we gave up a vote. It had to allow for every vote given up before. */
+  private lastGaveUp = 0;
+
+  constructor(private readonly world: World) {}
+
+  /** Attributes each quorum that has gone since the last call. */
+  watch(blame: (etcd: EtcdModel) => string = () => 'fault'): void {
+    for (const etcd of this.world.hosts.clusters.values()) {
+      if (!etcd.hasQuorum()) {
+        if (this.standing.has(etcd)) this.world.count('quorum-lost', blame(etcd));
+        this.standing.delete(etcd);
+      } else if (!this.standing.has(etcd)) this.standing.set(etcd, this.world.clock.now());
+    }
+  }
+
+  letGo(host: Host, act: Act): void {
+    this.taken.set(host, act);
+    if (act.by === 'us' && this.membersOn(host).some(([, member]) => replicates(member)))
+      this.lastGaveUp = Math.max(this.lastGaveUp, act.basis.since);
+  }
+
+  /** Judges a removal as if etcd allowed it, and then lets etcd answer. */
+  removal<T>(etcd: EtcdModel, member: ModelMember, basis: Basis, carryOut: () => T): T {
+    this.watch();
+    const host = this.world.hosts.owners.get(member)!;
+    const what = `the removal of ${host.instance.id}'s member`;
+    const rest = etcd.voters.filter((voter) => voter !== member);
+    const votes = !member.learner && replicates(member);
+    const ours = !isMajority(rest, replicates) && this.isOurs(etcd, rest, basis.since, what);
+    this.checkCopies(etcd, member, basis.since, what);
+    if (!asksToRemove(basis, member.id)) this.checkApiServers(host, basis, what);
+    const result = carryOut();
+    if (votes && member.removed) this.lastGaveUp = Math.max(this.lastGaveUp, basis.since);
+    this.watch(() => (ours ? 'us' : 'fault'));
+    return result;
+  }
+
+  /** Judges the stopping of every etcd on a host. With `erases` their data goes too. */
+  stoppage(host: Host, act: Act | undefined, what: string, erases: boolean, carryOut: () => void): void {
+    this.watch();
+    if (act?.by !== 'us') {
+      carryOut();
+      return this.watch(() => (act ? `operator-${act.by}` : 'fault'));
+    }
+    const { since } = act.basis;
+    const own = this.membersOn(host).filter(([, member]) => replicates(member));
+    if (erases) for (const [etcd, member] of this.membersOn(host)) this.checkCopies(etcd, member, since, what);
+    this.checkApiServers(host, act.basis, what);
+    carryOut();
+    for (const [, member] of own) this.stoppedByUs.set(member, member.changedAt);
+    this.watch((etcd) =>
+      this.isOurs(etcd, etcd.voters, Math.max(since, this.lastGaveUp), what) ? 'us' : 'fault',
+    );
+  }
+
+  /** A working API server may go only if enough remain, or if no replacement that never served is voting. */
+  checkApiServers(host: Host, { config, serving }: Basis, what: string): void {
+    const { hosts, oracle, clock } = this.world;
+    if (config.transport === 'direct' || config.apiServer.kind === 'none') return;
+    const awsTakesItAnyway = clock.now() - host.instance.stateSince > 46.5 * HOUR;
+    if (!serving.has(host) || !apiReady(host) || awsTakesItAnyway) return;
+
+    const others = hosts.running().filter((other) => other !== host);
+    const votes = (other: Host) => this.membersOn(other).some(([, member]) => !member.learner);
+    const dud = others.find((other) => other.temper === 'never-serves' && votes(other));
+    const working = others.filter((other) => serving.has(other) || apiReady(other)).length;
+    const oneBelow =
+      config.identity === 'keep' || config.order === 'remove-first' || config.whenNoReplacement === 'proceed';
+    const wanted = this.world.wanted();
+    if (dud && working < wanted - Number(oneBelow))
+      oracle.violated('API servers', `${what} left ${working} of ${wanted}, as ${dud.instance.id} has none`);
+  }
+
+  membersOn(host: Host): [EtcdModel, ModelMember][] {
+    const { owners } = this.world.hosts;
+    return [...host.seats.values()]
+      .filter(({ member }) => !member.removed && owners.get(member) === host)
+      .map(({ etcd, member }) => [etcd, member]);
+  }
+
+  /** Reports a violation if these voters would be no quorum even had nothing surprised us since the observation. */
+  private isOurs(etcd: EtcdModel, voters: ModelMember[], since: number, what: string): boolean {
+    // A quorum that came back only after the observation was not ours to keep.
+    if ((this.standing.get(etcd) ?? Infinity) >= since) return false;
+    if (isMajority(voters, (voter) => replicates(voter) || this.surprised(voter, since))) return false;
+    const left = voters.filter(replicates).length;
+    this.world.oracle.violated('Quorum', `${what} leaves ${left} of ${voters.length} voters`);
+    return true;
+  }
+
+  /** It failed, or became a voter that does not vote, after the observation, and we had not let it go. */
+  private surprised(member: ModelMember, since: number): boolean {
+    if (Math.max(member.changedAt, member.votesSince) < since) return false;
+    if (this.stoppedByUs.get(member) === member.changedAt) return false;
+    return !this.wasGivenUp(this.world.hosts.owners.get(member)!, since);
+  }
+
+  private wasGivenUp(host: Host, since: number): boolean {
+    const act = this.taken.get(host);
+    return act !== undefined && (act.by === 'us' || (act.by !== 'termination' && act.at < since));
+  }
+
+  private checkCopies(etcd: EtcdModel, member: ModelMember, since: number, what: string): void {
+    const { hosts, config, oracle } = this.world;
+    const hasDisk = (host: Host) => hosts.get(host.instance.id) === host && (host.on || !isGone(host.instance));
+    if (config.identity === 'keep' || !member.started || !hasDisk(hosts.owners.get(member)!)) return;
+    const survives = etcd.members.some((other) => {
+      const host = hosts.owners.get(other)!;
+      if (other === member || !other.started) return false;
+      const lostSince = host.instance.machineSince >= since && !this.wasGivenUp(host, since);
+      return this.surprised(other, since) || (other.index >= member.index && (hasDisk(host) || lostSince));
+    });
+    if (!survives) oracle.violated('Data', `${what} takes the only copy of write ${member.index}`);
+  }
+}

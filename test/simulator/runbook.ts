@@ -1,0 +1,186 @@
+import { MINUTE } from '../../lambdas/core/time';
+import type { MemberReport, StatusReport } from '../../lambdas/report/schemas';
+import { runAdopt, runRemoveMember } from './command-line';
+import { isGone, isLeaving, type Host } from './host';
+import { isSoundUpgrade, minor } from './versions';
+import type { World } from './world';
+
+/** docs/runbook.md, as actions. They go by `status` and by what one can see on a machine, and by nothing else. */
+
+export interface Desk {
+  world: World;
+  status: StatusReport;
+  /** When the removal of each member was first asked for. */
+  asked: Map<string, number>;
+}
+
+type Action = (desk: Desk) => unknown;
+
+/** The instances that `status` lists and that are still there. */
+const listed = ({ world, status }: Desk): Host[] =>
+  status.instances.map(({ instanceId }) => world.hosts.get(instanceId)).filter(({ instance }) => !isGone(instance));
+
+const booted = (desk: Desk): Host[] =>
+  listed(desk).filter(({ instance, bootsAt }) => !isLeaving(instance) && desk.status.at > bootsAt);
+
+const membersOn = ({ status }: Desk, { instance }: Host): MemberReport[] =>
+  status.members.filter(({ instanceId }) => instanceId === instance.id);
+
+const named = (desk: Desk): Host[] =>
+  listed(desk).filter(({ instance }) => instance.id === desk.status.waiting?.instanceId);
+
+function terminate({ world }: Desk, hosts: Host[]): void {
+  for (const { instance } of hosts) {
+    world.say(`the operator terminates ${instance.id}`);
+    world.autoScaling.terminateInGroup(instance.id);
+  }
+}
+
+const release = ({ world }: Desk, hosts: Host[]): void =>
+  hosts.forEach(({ instance }) => world.submit({ kind: 'release', instanceId: instance.id }));
+
+async function removeMembers(desk: Desk, members: MemberReport[]): Promise<void> {
+  for (const member of members) {
+    if (!desk.asked.has(member.id)) desk.asked.set(member.id, desk.status.at);
+    await runRemoveMember(desk.world, desk.status, member);
+  }
+}
+
+/** Its boot log shows that it will not join, or etcd's log that its member was removed. */
+function failedToJoin({ world, status }: Desk, host: Host): boolean {
+  const { config, hosts } = world;
+  const members = [...host.seats.values()].map(({ member }) => member);
+  if (host.temper === 'never-joins' || host.retired || members.some(({ removed }) => removed)) return true;
+  if (config.identity === 'keep') return false;
+  const started = members.filter((member) => member.started && hosts.owners.has(member));
+  if (started.length === 0 && host.temper !== 'joins' && host.temper !== 'never-serves') return true;
+  const joined = started.filter(({ learner }) => !learner).length === hosts.clusters.size;
+  return !joined && status.at - host.bootsAt > 10 * MINUTE;
+}
+
+const readBootLogs: Action = (desk) => terminate(desk, booted(desk).filter((host) => failedToJoin(desk, host)));
+
+const terminateUnready: Action = (desk) => terminate(desk, booted(desk).filter(({ api }) => api !== 'running'));
+
+function terminateUnhealthy(desk: Desk): void {
+  const isSick = (host: Host) =>
+    membersOn(desk, host).some(({ healthy }) => !healthy) &&
+    [...host.seats.values()].some(({ member }) => member.condition !== 'up');
+  terminate(desk, booted(desk).filter(isSick));
+}
+
+function mendAgents(desk: Desk): void {
+  for (const host of listed(desk)) Object.assign(host, { agent: true, portClosed: false });
+}
+
+function restartMembers(desk: Desk): void {
+  for (const host of listed(desk)) for (const seat of host.seats.values()) desk.world.hosts.start(host, seat);
+}
+
+/** A group that is being deleted cannot grow again, so there the operator ends the cluster. */
+function addNodes(desk: Desk): void {
+  const groups = desk.world.managedGroups().filter(({ deleting }) => !deleting);
+  if (groups.length === 0) release(desk, named(desk));
+  else if (desk.status.wanted === 0) groups[0]!.desired = Math.max(1, desk.status.clusters[0]?.voters ?? 1);
+}
+
+function letLaunchesCome({ world, status }: Desk): void {
+  for (const group of world.managedGroups()) {
+    group.suspended = [];
+    if (group.launchTiming === 'after' || group.launchTiming === 'never') group.launchTiming = undefined;
+  }
+  if (status.instances.some(({ lifecycleState }) => lifecycleState === 'ReplacingRootVolume:Wait'))
+    world.reconfigure({ whenNoReplacement: 'proceed' });
+}
+
+function correctVersion(desk: Desk): void {
+  const versions = desk.status.members.flatMap(({ version }) => version ?? []);
+  const [oldest] = versions.sort((a, b) => minor(a) - minor(b));
+  if (oldest === undefined) return;
+  if (!isSoundUpgrade(oldest, desk.world.hosts.version)) desk.world.hosts.version = oldest;
+  terminate(desk, booted(desk).filter(({ version }) => !isSoundUpgrade(oldest, version)));
+}
+
+function expelForeigners(desk: Desk): void {
+  const { world, status } = desk;
+  const ranOwn = listed(desk).filter(({ temper, seats }) => temper === 'own-cluster' && seats.size > 0);
+  terminate(desk, ranOwn.filter(({ instance }) => !isLeaving(instance)));
+  for (const { name, pinnedId, foreignIds } of status.clusters) {
+    const real = world.hosts.clusters.get(name)?.id;
+    if (pinnedId === real || !foreignIds.some(({ clusterId }) => clusterId === real)) continue;
+    for (const host of ranOwn) {
+      if (host.seats.get(name)?.etcd.id !== real) continue;
+      world.hosts.wipe(host);
+      host.temper = 'never-joins';
+    }
+    runAdopt(world, status, name, real!);
+  }
+}
+
+/** No machine runs this member. */
+const isDead = ({ world }: Desk, { id, cluster }: MemberReport): boolean =>
+  !world.hosts.running().some(({ seats }) => seats.get(cluster)?.member.id === id);
+
+const orphans = (desk: Desk): MemberReport[] =>
+  desk.status.members.filter((member) => member.instanceId === null && isDead(desk, member));
+
+async function settleOwner(desk: Desk): Promise<void> {
+  const dead = desk.world.config.identity === 'replace' ? orphans(desk) : [];
+  if (dead.length > 0) await removeMembers(desk, dead);
+  else release(desk, named(desk).filter(({ seats }) => seats.size === 0));
+}
+
+/** "Clearing retained instances": one at a time, once the replacements vote. */
+async function clearRetained(desk: Desk): Promise<void> {
+  const { world, status, asked } = desk;
+  const keep = world.config.identity === 'keep';
+  const retained = listed(desk).filter(({ instance }) => instance.state === 'Terminating:Retained');
+  const isSpare = (host: Host) =>
+    membersOn(desk, host).every((own) => {
+      const voters = status.members.filter(({ cluster, learner }) => cluster === own.cluster && !learner);
+      const others = voters.filter((voter) => voter !== own && voter.healthy);
+      return others.length > voters.length / 2 || (keep && (voters.length < 3 || !own.healthy));
+    });
+  const isLeft = ({ lifecycleState }: StatusReport['instances'][number]) => /^Terminating(:Proceed)?$/.test(lifecycleState);
+  const next = retained.find(isSpare) ?? retained[0];
+  if (!next || status.instances.some(isLeft)) return;
+
+  const members = membersOn(desk, next);
+  const refused = members.some(({ id }) => status.at - (asked.get(id) ?? Infinity) > 2 * MINUTE);
+  if ((keep || refused || members.length === 0) && isSpare(next)) {
+    world.oracle.losses.letGo(next, { by: 'termination', at: status.at });
+    terminate(desk, [next]);
+  } else if (!keep) await removeMembers(desk, members);
+}
+
+/** By the code of a reason or a finding. Those that are missing end by themselves, or with their fault. */
+export const RUNBOOK: Record<string, Action[]> = {
+  'no-quorum': [restartMembers, mendAgents],
+  'quorum-at-risk': [restartMembers, mendAgents],
+  'cluster-unseen': [mendAgents],
+  'node-unreachable': [mendAgents],
+  'ssm-unreachable': [mendAgents],
+  'may-join': [mendAgents],
+  'only-copy': [addNodes],
+  'last-member': [addNodes],
+  'awaiting-replacement': [readBootLogs],
+  'learner-pending': [readBootLogs],
+  'not-a-member': [readBootLogs],
+  // `status` itself shows a member or an instance that is amiss, though nothing is held.
+  'not-whole': [readBootLogs],
+  'launch-gated': [readBootLogs, terminateUnready],
+  'join-incomplete': [(desk) => terminate(desk, named(desk))],
+  'no-replacement': [letLaunchesCome],
+  'member-away': [letLaunchesCome, readBootLogs],
+  'member-unhealthy': [terminateUnhealthy, mendAgents],
+  'api-not-ready': [terminateUnready],
+  'balancer-unhealthy': [terminateUnready],
+  'foreign-cluster': [expelForeigners],
+  'outage-unavoidable': [({ world }) => world.reconfigure({ acceptOutage: true })],
+  'version-mismatch': [correctVersion],
+  'unmapped-member': [settleOwner],
+  'orphan-member': [(desk) => removeMembers(desk, orphans(desk))],
+  'instance-retained': [clearRetained],
+  paused: [({ world }) => world.pause(false)],
+  'observe-mode': [({ world }) => world.reconfigure({ mode: 'active' })],
+};
