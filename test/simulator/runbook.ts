@@ -29,6 +29,9 @@ const membersOn = ({ status }: Desk, { instance }: Host): MemberReport[] =>
 const named = (desk: Desk): Host[] =>
   listed(desk).filter(({ instance }) => instance.id === desk.status.waiting?.instanceId);
 
+const machineOf = ({ world }: Desk, { id, cluster }: MemberReport): Host | undefined =>
+  world.hosts.running().find(({ seats }) => seats.get(cluster)?.member.id === id);
+
 function terminate({ world }: Desk, hosts: Host[]): void {
   for (const { instance } of hosts) {
     world.say(`the operator terminates ${instance.id}`);
@@ -66,7 +69,11 @@ function terminateUnhealthy(desk: Desk): void {
   const isSick = (host: Host) =>
     membersOn(desk, host).some(({ healthy }) => !healthy) &&
     [...host.seats.values()].some(({ member }) => member.condition !== 'up');
-  terminate(desk, booted(desk).filter(isSick));
+  const unmanaged = desk.status.members
+    .filter(({ healthy, instanceId }) => !healthy && instanceId === null)
+    .flatMap((member) => machineOf(desk, member) ?? [])
+    .filter((host) => !isLeaving(host.instance) && failedToJoin(desk, host));
+  terminate(desk, [...booted(desk).filter(isSick), ...unmanaged]);
 }
 
 function mendAgents(desk: Desk): void {
@@ -117,12 +124,8 @@ function expelForeigners(desk: Desk): void {
   }
 }
 
-/** No machine runs this member. */
-const isDead = ({ world }: Desk, { id, cluster }: MemberReport): boolean =>
-  !world.hosts.running().some(({ seats }) => seats.get(cluster)?.member.id === id);
-
 const orphans = (desk: Desk): MemberReport[] =>
-  desk.status.members.filter((member) => member.instanceId === null && isDead(desk, member));
+  desk.status.members.filter((member) => member.instanceId === null && !machineOf(desk, member));
 
 async function settleOwner(desk: Desk): Promise<void> {
   const dead = desk.world.config.identity === 'replace' ? orphans(desk) : [];
@@ -147,7 +150,8 @@ async function clearRetained(desk: Desk): Promise<void> {
 
   const members = membersOn(desk, next);
   const refused = members.some(({ id }) => status.at - (asked.get(id) ?? Infinity) > 2 * MINUTE);
-  if ((keep || refused || members.length === 0) && isSpare(next)) {
+  const ending = world.managedGroups().every(({ deleting }) => deleting);
+  if ((ending && refused) || ((keep || refused || members.length === 0) && isSpare(next))) {
     world.oracle.losses.letGo(next, { by: 'termination', at: status.at });
     terminate(desk, [next]);
   } else if (!keep) await removeMembers(desk, members);
@@ -164,10 +168,10 @@ export const RUNBOOK: Record<string, Action[]> = {
   'only-copy': [addNodes],
   'last-member': [addNodes],
   'awaiting-replacement': [readBootLogs],
-  'learner-pending': [readBootLogs],
+  'learner-pending': [readBootLogs, terminateUnhealthy],
   'not-a-member': [readBootLogs],
   // `status` itself shows a member or an instance that is amiss, though nothing is held.
-  'not-whole': [readBootLogs],
+  'not-whole': [readBootLogs, terminateUnhealthy],
   'launch-gated': [readBootLogs, terminateUnready],
   'join-incomplete': [(desk) => terminate(desk, named(desk))],
   'no-replacement': [letLaunchesCome],

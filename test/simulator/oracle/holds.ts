@@ -1,5 +1,6 @@
 import type { Happening } from '../../../lab/aws/auto-scaling';
 import { HOUR, MINUTE } from '../../../lambdas/core/time';
+import { EPOCH } from '../clock';
 import { apiReady, type Host } from '../host';
 import type { World } from '../world';
 
@@ -14,7 +15,7 @@ export class Holds {
   private readonly unjournalled = new Map<string, number>();
   private readonly served = new WeakSet<Host>();
   /** When there was last no hold, or progress, or an alarm, or no machinery to raise one. */
-  private excusedAt = 0;
+  private excusedAt = EPOCH;
 
   constructor(private readonly world: World) {}
 
