@@ -8,7 +8,11 @@ export interface Batch {
 }
 
 /** Runs the seeds from `first` up to, but not including, `end`. */
-export async function runBatch(first: number, end: number, options: Options & { actions?: boolean } = {}): Promise<Batch> {
+export async function runBatch(
+  first: number,
+  end: number,
+  options: Options & { actions?: boolean } = {},
+): Promise<Batch> {
   const batch: Batch = { counts: {}, failures: [], actions: [] };
   for (let seed = first; seed < end; seed++) {
     const { counts, oracle, effects } = await simulate(seed, options);

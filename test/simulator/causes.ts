@@ -79,7 +79,8 @@ export const CAUSES: Record<string, Cause> = {
     if (replaces(world)) group.desired = Math.min(7, group.desired + 2);
   },
   'scale-to-zero': (world) => world.managedGroups().forEach((group) => (group.desired = 0)),
-  'delete-groups': (world) => world.managedGroups().forEach(({ name }) => world.autoScaling.deleteGroup(name)),
+  'delete-groups': (world) =>
+    world.managedGroups().forEach(({ name }) => world.autoScaling.deleteGroup(name)),
   'migrate-to-managed-group': (world) => migrate(world, true),
   'migrate-to-unmanaged-group': (world) => migrate(world, false),
   'root-volume-replacement': ({ autoScaling }, group) =>
@@ -94,9 +95,10 @@ export const CAUSES: Record<string, Cause> = {
   'operator-prepares': (world, _, { id }) => {
     const request = world.request({ kind: 'prepare', instanceId: id });
     world.later(() => {
-      const prepared = world.table.journal.some(({ code, instanceId }) => code === 'prepared' && instanceId === id);
-      if (prepared && world.random.chance(0.7))
-        world.autoScaling.terminateInGroup(id);
+      const prepared = world.table.journal.some(
+        ({ code, instanceId }) => code === 'prepared' && instanceId === id,
+      );
+      if (prepared && world.random.chance(0.7)) world.autoScaling.terminateInGroup(id);
       world.withdraw(request);
     });
   },

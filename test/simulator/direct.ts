@@ -6,7 +6,11 @@ import type { World } from './world';
 
 /** `transport: direct`: the Lambda reaches etcd's client port itself, and has no shell on the nodes. */
 
-export function directReport(world: World, { instanceId, address }: NodeAddress, others: string[]): NodeReport {
+export function directReport(
+  world: World,
+  { instanceId, address }: NodeAddress,
+  others: string[],
+): NodeReport {
   const expired = world.expiredCertificates.has(world.hosts.get(instanceId));
   const clusters = world.config.clusters.map(({ name }) => {
     const ask = (at: string) => probe(seatAt(world, name, at), true);

@@ -3,7 +3,8 @@ import type { Outcome } from '../../lambdas/core/command';
 import type { EtcdModel, ModelMember } from './etcd';
 
 /** How a new node behaves once it has booted. */
-export type Temper = 'joins' | 'never-joins' | 'own-cluster' | 'stuck-learner' | 'stuck-voter' | 'never-serves';
+export type Temper =
+  'joins' | 'never-joins' | 'own-cluster' | 'stuck-learner' | 'stuck-voter' | 'never-serves';
 
 /** An etcd on a host: a member of the real cluster, or of one that the host started by itself. */
 export interface Seat {
@@ -36,7 +37,7 @@ export interface Host {
   orders: Map<number, Outcome | 'running'>;
   /** Until when `joinCommand` drives its join. */
   joiningUntil: number;
-  /** `joinCommand` has run here, and we have not been told that it succeeded. */
+  /** `joinCommand` was sent here, and we have not been told that it succeeded. */
   ranOurJoin: boolean;
 }
 

@@ -149,7 +149,11 @@ export class Hosts {
 
   /** The first node's user data starts the cluster, some time after its agent is up. */
   private bootstrap(host: Host): void {
-    if (!host.retired && this.world.manages(host.instance.group) && this.world.clock.now() >= host.bootsAt + BOOTSTRAP_TAKES)
+    if (
+      !host.retired &&
+      this.world.manages(host.instance.group) &&
+      this.world.clock.now() >= host.bootsAt + BOOTSTRAP_TAKES
+    )
       this.found([Object.assign(host, { temper: 'joins' })]);
   }
 

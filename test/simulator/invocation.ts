@@ -138,7 +138,8 @@ export class Invocation {
     const { world } = this;
     this.listedGroupsAt = world.clock.now();
     world.oracle.watch();
-    return world.managedGroups()
+    return world
+      .managedGroups()
       .map(({ name, desired, deleting, retains, suspended, targetGroupArns, instances }) => ({
         name,
         desired,
@@ -212,6 +213,7 @@ export class Invocation {
     }
 
     if (how !== 'ask-only') {
+      if (order.change.verb === 'join') host.ranOurJoin = true;
       if (!host.on || faults.strikes('command-refused'))
         return { status: 'undelivered', detail: 'InvalidInstanceId' };
       if (faults.strikes('send-fails')) return { status: 'unknown', detail: 'InternalServerError' };

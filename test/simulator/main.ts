@@ -28,7 +28,11 @@ async function replay(seed: number): Promise<boolean> {
 
 async function search(first: number, seeds: number, jobs: number): Promise<boolean> {
   const startedAt = performance.now();
-  const total: Batch = { counts: Object.fromEntries(EXPECTED.map((key) => [key, 0])), failures: [], actions: [] };
+  const total: Batch = {
+    counts: Object.fromEntries(EXPECTED.map((key) => [key, 0])),
+    failures: [],
+    actions: [],
+  };
   // Bundled, it runs faster than through the TypeScript loader.
   const folder = mkdtempSync(join(tmpdir(), 'simulator-'));
   process.on('exit', () => rmSync(folder, { recursive: true }));
@@ -47,7 +51,11 @@ async function search(first: number, seeds: number, jobs: number): Promise<boole
     const worker = fork(bundle, { execArgv: ['--max-semi-space-size=64'], serialization: 'advanced' });
     worker.on('exit', (code) => code && process.exit(code));
     while (next < end) {
-      worker.send([next, Math.min((next += BATCH_SIZE), end), { ...rules, actions: options.actions !== undefined }]);
+      worker.send([
+        next,
+        Math.min((next += BATCH_SIZE), end),
+        { ...rules, actions: options.actions !== undefined },
+      ]);
       const [batch] = (await once(worker, 'message')) as [Batch];
       for (const [key, n] of Object.entries(batch.counts)) total.counts[key] = (total.counts[key] ?? 0) + n;
       total.failures.push(...batch.failures);
@@ -88,7 +96,16 @@ const options = program
   .option('--only <promises>', 'judge only these promises, as in Quorum,Data')
   .option('--no-recovery', 'end each seed before its faults are healed')
   .parse()
-  .opts<{ seeds: number; from: number; seed?: number; jobs: number; actions?: string; keepGoing?: boolean; only?: string; recovery: boolean }>();
+  .opts<{
+    seeds: number;
+    from: number;
+    seed?: number;
+    jobs: number;
+    actions?: string;
+    keepGoing?: boolean;
+    only?: string;
+    recovery: boolean;
+  }>();
 const rules: Options = {
   only: options.only === undefined ? undefined : new RegExp(`^(${options.only.replaceAll(',', '|')}):`),
   keepGoing: options.keepGoing ?? options.actions !== undefined,

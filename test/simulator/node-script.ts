@@ -22,7 +22,8 @@ function localSeat(host: Host | undefined, cluster: string): Seat | undefined {
 /** The etcd that answers on the client port at that address. */
 export function seatAt({ hosts }: World, cluster: string, address: string): Seat | undefined {
   for (const host of hosts.all.values())
-    if (host.on && host.instance.address === address) return host.portClosed ? undefined : localSeat(host, cluster);
+    if (host.on && host.instance.address === address)
+      return host.portClosed ? undefined : localSeat(host, cluster);
   return undefined;
 }
 
@@ -105,7 +106,7 @@ export function receive(world: World, host: Host, order: Command, basis: Basis):
 
   const longest = runSeconds(change.verb, config) * 1000;
   const slow = change.verb === 'join' || world.faults.strikes('command-slow');
-  if (change.verb === 'join') Object.assign(host, { joiningUntil: clock.now() + longest, ranOurJoin: true });
+  if (change.verb === 'join') host.joiningUntil = clock.now() + longest;
   clock.after(slow ? random.between(Math.min(20_000, longest / 2), longest) : 500, () => {
     if (!host.on) return;
     host.orders.set(expiresAt, perform(world, host, change, basis));
@@ -168,13 +169,17 @@ export function callEtcd(
   const refuses = world.failingVerbs.has(change.verb) || world.refusingMembers.has(change.member);
   const call = (): Reply | 'etcd refused' => {
     if (refuses) return 'etcd refused';
-    return change.verb === 'move-leader' ? etcd.moveLeader(via, change.member) : etcd.remove(via, change.member);
+    return change.verb === 'move-leader'
+      ? etcd.moveLeader(via, change.member)
+      : etcd.remove(via, change.member);
   };
   const removed = change.verb === 'remove-member' && etcd.members.find(({ id }) => id === change.member);
   if (removed && !world.hosts.owners.has(removed))
     world.oracle.violated('Only ours', `${removed.id} was to be removed from a foreign cluster`);
   const reply =
-    removed && world.hosts.owners.has(removed) ? world.oracle.losses.removal(etcd, removed, basis, call) : call();
+    removed && world.hosts.owners.has(removed)
+      ? world.oracle.losses.removal(etcd, removed, basis, call)
+      : call();
 
   if (reply === 'etcd refused') return failed(reply);
   if (reply === 'no quorum' || reply.startsWith('request timed out'))

@@ -25,7 +25,9 @@ export class Operator {
       if (this.reason) this.codes.push(this.reason);
       if (!report.whole) this.codes.push('not-whole');
       const desk: Desk = { world, status: report, asked: this.asked };
-      const entries = this.codes.filter((code) => before.includes(code)).flatMap((code) => RUNBOOK[code] ?? []);
+      const entries = this.codes
+        .filter((code) => before.includes(code))
+        .flatMap((code) => RUNBOOK[code] ?? []);
       for (const follow of new Set(entries)) await follow(desk);
     }
     await world.clock.run(end - world.clock.now());
@@ -40,7 +42,9 @@ export class Operator {
       void status(new Invocation(world).ports(), world.config)
         .then(
           (result) => (report = result),
-          (error: Error) => error instanceof InjectedFault || world.oracle.violated('Any crash', `status threw ${error.stack}`),
+          (error: Error) =>
+            error instanceof InjectedFault ||
+            world.oracle.violated('Any crash', `status threw ${error.stack}`),
         )
         .then(() => (ended = true));
     });

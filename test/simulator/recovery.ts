@@ -14,7 +14,7 @@ interface Fleet {
 export function ending(world: World): string | undefined {
   const clusters = [...world.hosts.clusters.values()];
   const fleet = managedFleet(world);
-  if (fleet.instances.length === 0 && fleet.wanted === 0) return 'groups-emptied';
+  if (fleet.instances.every(restsInWarmPool) && fleet.wanted === 0) return 'groups-emptied';
   if (clusters.some((etcd) => !canRecover(world, etcd) && !isBeingEnded(world, etcd)))
     return 'quorum-lost-to-faults';
   if (clusters.some((etcd) => cannotGrow(world, etcd)) && mustGrow(world, fleet)) return 'etcd-cannot-grow';
@@ -87,5 +87,10 @@ function serves({ hosts }: World, { id, state }: Instance): boolean {
 /** The only voter's root volume is to be replaced. No launch can come, and letting it go would end the cluster. */
 function hasNoWayOut({ config, hosts }: World, { instances }: Fleet): boolean {
   const alone = [...hosts.clusters.values()].some(({ voters }) => voters.length === 1);
-  return config.identity === 'replace' && alone && instances.length === 1 && instances[0]!.state === 'ReplacingRootVolume:Wait';
+  return (
+    config.identity === 'replace' &&
+    alone &&
+    instances.length === 1 &&
+    instances[0]!.state === 'ReplacingRootVolume:Wait'
+  );
 }

@@ -4,7 +4,7 @@ import { Operator } from './operator';
 import { Random } from './random';
 import { ending } from './recovery';
 import { randomSetup } from './setups';
-import { MEMBER_TROUBLES, TROUBLES } from './troubles';
+import { LOST_VOTES, MEMBER_TROUBLES, TROUBLES } from './troubles';
 import { PACES, World } from './world';
 
 const MINUTE = 60_000;
@@ -14,7 +14,22 @@ const RECOVERY_MINUTES = 120;
 /** A whole cluster's reconciler may watch a new instance for a quarter of an hour. */
 const IDLE_WITHIN = 20 * MINUTE;
 /** The calls at which a trouble may lie in wait. */
-const AMBUSHED_CALLS = ['remove-member', 'remove-member', 'stop-api', 'move-leader', 'retire', 'complete'] as const;
+const AMBUSHED_CALLS = [
+  'remove-member',
+  'remove-member',
+  'stop-api',
+  'move-leader',
+  'retire',
+  'complete',
+] as const;
+const AMBUSH_FAULTS = [
+  'send-fails',
+  'send-fails',
+  'command-hangs',
+  'command-late',
+  'lambda-dies',
+  'lambda-freezes',
+] as const;
 
 export interface Options {
   /** Only the violations that match end the run, as in `/^(Quorum|Data):/`. */
@@ -61,19 +76,23 @@ export async function simulate(seed: number, options: Options = {}): Promise<Wor
 async function recover(world: World, operator: Operator, broken: () => boolean): Promise<void> {
   const { clock, oracle } = world;
   let ended: string | undefined;
-  for (let minute = 0; minute < RECOVERY_MINUTES && !ended && !broken(); minute++) {
+  let disorderAt = clock.now();
+  for (let minute = 0; minute < RECOVERY_MINUTES && !broken(); minute++) {
     await operator.spendAMinute();
     ended = ending(world);
+    if (ended === undefined) disorderAt = clock.now();
+    else if (ended !== 'whole' || clock.now() - world.leasedAt > MINUTE) break;
+    if (clock.now() - disorderAt < IDLE_WITHIN) continue;
+    oracle.violated('Idle', 'the cluster is whole and quiet, and the reconciler still works');
+    break;
   }
   if (broken()) return;
-  if (!ended) return oracle.violated('Way out', `the runbook does not end ${operator.reason ?? 'the disorder'}`);
+  if (!ended)
+    return oracle.violated('Way out', `the runbook does not end ${operator.reason ?? 'the disorder'}`);
   world.count('ending', ended);
-
-  const idle = () => clock.now() - world.leasedAt > MINUTE;
-  if (ended === 'whole' && !(await clock.run(IDLE_WITHIN, idle)) && ending(world) === 'whole')
-    oracle.violated('Idle', 'the cluster is whole and quiet, and the reconciler still works');
   await clock.run(10 * MINUTE, () => oracle.holds.missingEntries().length === 0);
-  for (const id of oracle.holds.missingEntries()) oracle.violated('Journal', `the end of ${id}'s hook has no entry`);
+  for (const id of oracle.holds.missingEntries())
+    oracle.violated('Journal', `the end of ${id}'s hook has no entry`);
 }
 
 /** Schedules the causes and the troubles. Returns the cures that are still due when the faults are healed. */
@@ -121,18 +140,17 @@ function unleash(world: World): Set<() => void> {
       });
     }
   };
-  const mix = random.chance(0.15) ? MEMBER_TROUBLES : TROUBLES;
+  const mix = random.chance(0.25) ? MEMBER_TROUBLES : TROUBLES;
   for (let n = random.between(0, 5); n > 0; n--) schedule(random.pick([10, 180]), () => strike(mix));
 
   // Faults come together, and the worst moment for them is just as we act.
-  if (random.chance(0.3)) {
+  if (random.chance(0.35)) {
     const call = random.pick(AMBUSHED_CALLS);
-    const faults = Object.keys(MACHINERY_FAULTS).filter((name) => /^(send|command|lambda|aws)-/.test(name));
     world.onCall = (name) => {
       if (name !== call || world.healed) return;
       world.onCall = undefined;
-      world.faults.once(random.pick(faults) as MachineryFault);
-      strike(random.chance(0.7) ? MEMBER_TROUBLES : TROUBLES);
+      world.faults.once(random.pick(AMBUSH_FAULTS));
+      strike(random.pick([LOST_VOTES, MEMBER_TROUBLES, TROUBLES]));
     };
   }
   return cures;

@@ -1,7 +1,7 @@
 import { MINUTE } from '../../lambdas/core/time';
 import type { MemberReport, StatusReport } from '../../lambdas/report/schemas';
 import { runAdopt, runRemoveMember } from './command-line';
-import { isGone, isLeaving, type Host } from './host';
+import { answers, isGone, isLeaving, type Host } from './host';
 import { isSoundUpgrade, minor } from './versions';
 import type { World } from './world';
 
@@ -18,7 +18,9 @@ type Action = (desk: Desk) => unknown;
 
 /** The instances that `status` lists and that are still there. */
 const listed = ({ world, status }: Desk): Host[] =>
-  status.instances.map(({ instanceId }) => world.hosts.get(instanceId)).filter(({ instance }) => !isGone(instance));
+  status.instances
+    .map(({ instanceId }) => world.hosts.get(instanceId))
+    .filter(({ instance }) => !isGone(instance));
 
 const booted = (desk: Desk): Host[] =>
   listed(desk).filter(({ instance, bootsAt }) => !isLeaving(instance) && desk.status.at > bootsAt);
@@ -61,9 +63,17 @@ function failedToJoin({ world, status }: Desk, host: Host): boolean {
   return !joined && status.at - host.bootsAt > 10 * MINUTE;
 }
 
-const readBootLogs: Action = (desk) => terminate(desk, booted(desk).filter((host) => failedToJoin(desk, host)));
+function readBootLogs(desk: Desk): void {
+  const failed = booted(desk).filter((host) => failedToJoin(desk, host));
+  if (failed.length > 0) correctTemplate(desk);
+  terminate(desk, failed);
+}
 
-const terminateUnready: Action = (desk) => terminate(desk, booted(desk).filter(({ api }) => api !== 'running'));
+const terminateUnready: Action = (desk) =>
+  terminate(
+    desk,
+    booted(desk).filter(({ api }) => api !== 'running'),
+  );
 
 function terminateUnhealthy(desk: Desk): void {
   const isSick = (host: Host) =>
@@ -100,18 +110,37 @@ function letLaunchesCome({ world, status }: Desk): void {
     world.reconfigure({ whenNoReplacement: 'proceed' });
 }
 
-function correctVersion(desk: Desk): void {
-  const versions = desk.status.members.flatMap(({ version }) => version ?? []);
+/** Returns the test of a version that can work with the cluster's. */
+function correctTemplate({ world, status }: Desk): (version: string) => boolean {
+  const versions = status.members.flatMap(({ version, healthy }) => (healthy && version) || []);
   const [oldest] = versions.sort((a, b) => minor(a) - minor(b));
-  if (oldest === undefined) return;
-  if (!isSoundUpgrade(oldest, desk.world.hosts.version)) desk.world.hosts.version = oldest;
-  terminate(desk, booted(desk).filter(({ version }) => !isSoundUpgrade(oldest, version)));
+  const fits = (version: string) => oldest === undefined || isSoundUpgrade(oldest, version);
+  if (!fits(world.hosts.version)) world.hosts.version = oldest!;
+  return fits;
+}
+
+function correctVersion(desk: Desk): void {
+  const fits = correctTemplate(desk);
+  const { members } = desk.status;
+  terminate(
+    desk,
+    booted(desk).filter(({ version }) => !fits(version)),
+  );
+  // No hook guards the unmanaged ones, so they go one at a time.
+  const unmanaged = members
+    .filter(({ instanceId }) => instanceId === null)
+    .flatMap((member) => machineOf(desk, member) ?? []);
+  if (members.every(({ healthy }) => healthy))
+    terminate(desk, unmanaged.filter(({ version }) => !fits(version)).slice(0, 1));
 }
 
 function expelForeigners(desk: Desk): void {
   const { world, status } = desk;
   const ranOwn = listed(desk).filter(({ temper, seats }) => temper === 'own-cluster' && seats.size > 0);
-  terminate(desk, ranOwn.filter(({ instance }) => !isLeaving(instance)));
+  terminate(
+    desk,
+    ranOwn.filter(({ instance }) => !isLeaving(instance)),
+  );
   for (const { name, pinnedId, foreignIds } of status.clusters) {
     const real = world.hosts.clusters.get(name)?.id;
     if (pinnedId === real || !foreignIds.some(({ clusterId }) => clusterId === real)) continue;
@@ -124,13 +153,22 @@ function expelForeigners(desk: Desk): void {
   }
 }
 
+function isDead(desk: Desk, member: MemberReport): boolean {
+  const seat = machineOf(desk, member)?.seats.get(member.cluster);
+  return !seat || !answers(seat.member);
+}
+
 const orphans = (desk: Desk): MemberReport[] =>
-  desk.status.members.filter((member) => member.instanceId === null && !machineOf(desk, member));
+  desk.status.members.filter((member) => member.instanceId === null && isDead(desk, member));
 
 async function settleOwner(desk: Desk): Promise<void> {
   const dead = desk.world.config.identity === 'replace' ? orphans(desk) : [];
   if (dead.length > 0) await removeMembers(desk, dead);
-  else release(desk, named(desk).filter(({ seats }) => seats.size === 0));
+  else
+    release(
+      desk,
+      named(desk).filter(({ seats }) => seats.size === 0),
+    );
 }
 
 /** "Clearing retained instances": one at a time, once the replacements vote. */
@@ -144,7 +182,8 @@ async function clearRetained(desk: Desk): Promise<void> {
       const others = voters.filter((voter) => voter !== own && voter.healthy);
       return others.length > voters.length / 2 || (keep && (voters.length < 3 || !own.healthy));
     });
-  const isLeft = ({ lifecycleState }: StatusReport['instances'][number]) => /^Terminating(:Proceed)?$/.test(lifecycleState);
+  const isLeft = ({ lifecycleState }: StatusReport['instances'][number]) =>
+    /^Terminating(:Proceed)?$/.test(lifecycleState);
   const next = retained.find(isSpare) ?? retained[0];
   if (!next || status.instances.some(isLeft)) return;
 

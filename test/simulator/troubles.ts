@@ -50,11 +50,9 @@ const raise =
     return () => (world[flag] = false);
   };
 
-/** What can cost a vote, or hide one. Quorum turns on these, so they are drawn more often than the rest. */
-export const MEMBER_TROUBLES: Record<string, Trouble> = {
+export const LOST_VOTES: Record<string, Trouble> = {
   'member-crashes': etcdBecomes('crashed'),
   'member-freezes': etcdBecomes('frozen'),
-  'member-lags': etcdBecomes('lagging'),
   'member-partitioned': etcdBecomes('partitioned'),
   'node-hangs': (world, host) => {
     if (world.random.chance(0.3)) world.undescribable.add(host.instance.id);
@@ -67,6 +65,12 @@ export const MEMBER_TROUBLES: Record<string, Trouble> = {
       for (const seat of host.seats.values()) if (seat.member.started) world.hosts.start(host, seat);
     };
   },
+};
+
+/** What can cost a vote, or hide one. Quorum turns on these, so they are drawn more often than the rest. */
+export const MEMBER_TROUBLES: Record<string, Trouble> = {
+  ...LOST_VOTES,
+  'member-lags': etcdBecomes('lagging'),
   'member-flaps': flaps('frozen'),
   'member-is-slow': flaps('lagging'),
   'client-port-closed': (_, host) => {
@@ -165,5 +169,6 @@ export const TROUBLES: Record<string, Trouble> = {
     const member = seats.get('main')?.member.id;
     if (member) world.submit({ kind: 'remove-member', cluster: 'main', member }, world.random.pick([3, 300]));
   },
-  'operator-adopts-same-cluster': (world) => world.submit({ kind: 'adopt', cluster: 'main', clusterId: 'c1' }),
+  'operator-adopts-same-cluster': (world) =>
+    world.submit({ kind: 'adopt', cluster: 'main', clusterId: 'c1' }),
 };

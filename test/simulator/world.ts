@@ -1,4 +1,10 @@
-import { AutoScaling, type Group, type Happening, type NewGroup, type Switches } from '../../lab/aws/auto-scaling';
+import {
+  AutoScaling,
+  type Group,
+  type Happening,
+  type NewGroup,
+  type Switches,
+} from '../../lab/aws/auto-scaling';
 import { AwsError } from '../../lab/aws/errors';
 import type { Change, Verb } from '../../lambdas/core/command';
 import { launchHookName, parseConfig, type Config, type ConfigInput } from '../../lambdas/config';
@@ -101,7 +107,8 @@ export class World {
     this.table = new Table((entry) => {
       const { kind, code, message, instanceId, request } = entry;
       if (kind === 'complete') this.effects.push(`${code} ${instanceId}`);
-      if (request && this.submitted.delete(request.id)) this.clock.after(1000, () => this.withdraw(request.id));
+      if (request && this.submitted.delete(request.id))
+        this.clock.after(1000, () => this.withdraw(request.id));
       if (kind !== 'result') this.count(kind === 'wait' ? 'reason' : 'action', code, false);
       this.say(`${kind} ${code}: ${message}`);
       this.oracle.journalled(entry);
@@ -231,8 +238,7 @@ export class World {
         (error: Error) => {
           const expected =
             error instanceof InjectedFault || /heartbeat for|too long to act on/.test(error.message);
-          if (!expected)
-            this.oracle.violated('Any crash', `the ${lambda} Lambda threw ${error.stack}`);
+          if (!expected) this.oracle.violated('Any crash', `the ${lambda} Lambda threw ${error.stack}`);
         },
       );
     });
@@ -244,7 +250,11 @@ export class World {
     Object.assign(this.metrics, values, { HooksLost: lost });
   }
 
-  count(kind: 'action' | 'reason' | 'fault' | 'cause' | 'ending' | 'quorum-lost', name: string, aloud = true): void {
+  count(
+    kind: 'action' | 'reason' | 'fault' | 'cause' | 'ending' | 'quorum-lost',
+    name: string,
+    aloud = true,
+  ): void {
     const key = `${kind} ${name}`;
     this.counts.set(key, (this.counts.get(key) ?? 0) + 1);
     if (aloud) this.say(key);

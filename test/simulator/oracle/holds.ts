@@ -48,7 +48,9 @@ export class Holds {
       this.excusedAt = now;
     }
     const listed = world.managedGroups().flatMap(({ instances }) => instances);
-    const held = listed.find(({ actions }) => actions.some(({ hook }) => hook.name.startsWith(config.hookName)));
+    const held = listed.find(({ actions }) =>
+      actions.some(({ hook }) => hook.name.startsWith(config.hookName)),
+    );
     if (!held || world.lambdasDown || world.tableDown || world.pace.schedule > MINUTE) this.excusedAt = now;
     const silence = now - Math.max(this.excusedAt, world.stallAlarmAt);
     if (held && silence > config.stallMinutes * MINUTE + ALARM_SLACK)

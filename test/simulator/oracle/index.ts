@@ -101,7 +101,8 @@ export class Oracle {
     const by = this.operatorAct(host, basis);
     if (by === 'release') this.endedUnasked.delete(id);
     else this.endedUnasked.add(id);
-    if (by !== 'release' && basis.control.paused) this.violated('Control', `${id}'s hook was ended while paused`);
+    if (by !== 'release' && basis.control.paused)
+      this.violated('Control', `${id}'s hook was ended while paused`);
     // A machine that is going off already does not wait for us.
     if (terminating && (machine === 'running' || machine === 'pending'))
       this.losses.letGo(host, by ? { by, at } : { by: 'us', at, basis });
@@ -137,7 +138,8 @@ export class Oracle {
       return 'observe-mode';
 
     const clusters = [...hosts.clusters.values()];
-    if (keep && config.acceptOutage && clusters.every(({ voters }) => voters.length < 3)) return 'accept-outage';
+    if (keep && config.acceptOutage && clusters.every(({ voters }) => voters.length < 3))
+      return 'accept-outage';
     const isEnded = (voter: ModelMember) => {
       const { instance } = hosts.owners.get(voter)!;
       const group = autoScaling.groups.get(instance.group);

@@ -64,8 +64,9 @@ export class Losses {
       return this.watch(() => (act ? `operator-${act.by}` : 'fault'));
     }
     const { since } = act.basis;
-    const own = this.membersOn(host).filter(([, member]) => replicates(member));
-    if (erases) for (const [etcd, member] of this.membersOn(host)) this.checkCopies(etcd, member, since, what);
+    const own = this.membersOn(host).filter(([, member]) => replicates(member) && member.votesSince < since);
+    if (erases)
+      for (const [etcd, member] of this.membersOn(host)) this.checkCopies(etcd, member, since, what);
     this.checkApiServers(host, act.basis, what);
     carryOut();
     for (const [, member] of own) this.stoppedByUs.set(member, member.changedAt);
@@ -123,7 +124,8 @@ export class Losses {
 
   private checkCopies(etcd: EtcdModel, member: ModelMember, since: number, what: string): void {
     const { hosts, config, oracle } = this.world;
-    const hasDisk = (host: Host) => hosts.get(host.instance.id) === host && (host.on || !isGone(host.instance));
+    const hasDisk = (host: Host) =>
+      hosts.get(host.instance.id) === host && (host.on || !isGone(host.instance));
     if (config.identity === 'keep' || !member.started || !hasDisk(hosts.owners.get(member)!)) return;
     const survives = etcd.members.some((other) => {
       const host = hosts.owners.get(other)!;
