@@ -15,7 +15,7 @@ export async function runBatch(
 ): Promise<Batch> {
   const batch: Batch = { counts: {}, failures: [], actions: [] };
   for (let seed = first; seed < end; seed++) {
-    const { counts, oracle, effects } = await simulate(seed, options);
+    const { counts, oracle, effects } = await simulate(seed, { ...options, quiet: true });
     const violations = oracle.violations.filter((violation) => options.only?.test(violation) ?? true);
     const broken = new Set(violations.map((violation) => `violation ${violation.split(':')[0]}`));
     for (const [key, count] of [...counts, ...[...broken].map((name) => [name, 1] as const)])

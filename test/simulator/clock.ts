@@ -1,6 +1,9 @@
-import { setImmediate as drainMicrotasks } from 'node:timers/promises';
-
 export const EPOCH = Date.UTC(2026, 0, 1);
+export const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+
+/** Called from a microtask, it resolves once none is left. That is far cheaper than a turn of the event loop. */
+const drainMicrotasks = () => new Promise<void>((resolve) => process.nextTick(resolve));
 
 /** Virtual time. Timers fire in order, and whatever one of them wakes runs to its next sleep before the next. */
 export class VirtualClock {
@@ -30,6 +33,7 @@ export class VirtualClock {
   /** Returns whether `done` came true within the time. */
   async run(milliseconds: number, done: () => boolean = () => false): Promise<boolean> {
     const end = this.time + milliseconds;
+    await Promise.resolve();
     for (;;) {
       if (this.woke) await drainMicrotasks();
       this.woke = false;

@@ -1,40 +1,35 @@
-import { changeSchema } from '../../lambdas/core/command';
-import { REASONS } from '../../lambdas/core/explain';
 import { CAUSES } from './causes';
 import { MACHINERY_FAULTS } from './faults';
 import { TROUBLES } from './troubles';
 
-const verbs = changeSchema.options.flatMap(({ shape }) =>
-  'options' in shape.verb ? shape.verb.options : [shape.verb.value],
-);
-const completions = [
-  'handed-over',
-  'not-a-member',
-  'no-launch',
-  'cluster-ending',
-  'volume-needed',
-  'abandoned',
-  'released',
-  'observed',
-];
-const launches = ['joined', 'founder', 'no-place', 'warm-pool', 'join-abandoned'];
-const notes = [
-  'begin',
-  'call-off',
-  'prepared',
-  'skip',
-  'join-failed',
-  'join-clear',
-  'refuse',
-  'adopt',
-  'cancel-refresh',
-  'hook-lost',
-];
+const each = (kind: string, names: string) => names.split(/\s+/).map((name) => `${kind} ${name}`);
 
-/** Everything that a long run must have met at least once, or its silence proves little. */
+/**
+ * Everything that a long run must have met at least once, or its silence proves little.
+ * `not-allowed` is left out: it means that a rule is wrong.
+ */
 export const EXPECTED: string[] = [
-  ...[...verbs, ...completions, ...launches, ...notes].map((name) => `action ${name}`),
-  ...Object.keys(REASONS).map((name) => `reason ${name}`),
-  ...Object.keys(CAUSES).map((name) => `cause ${name}`),
-  ...[...Object.keys(MACHINERY_FAULTS), ...Object.keys(TROUBLES)].map((name) => `fault ${name}`),
+  ...each(
+    'action',
+    `move-leader remove-member retire delete-node drain uncordon stop-api start-api join reset backup
+     completing handed-over not-a-member no-launch cluster-ending volume-needed abandoned released observed
+     joined founder no-place warm-pool join-abandoned
+     begin call-off prepared skip join-failed join-clear refuse adopt cancel-refresh hook-lost`,
+  ),
+  ...each(
+    'reason',
+    `no-quorum cluster-unseen cluster-changing only-copy awaiting-replacement no-replacement member-unhealthy
+     foreign-cluster settling learner-pending etcd-alarm quorum-at-risk last-member outage-unavoidable
+     member-away version-mismatch unmapped-member api-not-ready endpoint-stale balancer-unhealthy may-join
+     node-unreachable change-failed change-pending leaving-soon launch-gated join-incomplete paused observe-mode`,
+  ),
+  ...each('node', 'fenced fence-refused removal-during-join'),
+  ...each('ending', 'whole groups-emptied quorum-lost-to-faults etcd-cannot-grow nothing-to-hand-over-to'),
+  ...each(
+    'quorum-lost',
+    'fault operator-release operator-accept-outage operator-observe-mode operator-cluster-ending',
+  ),
+  ...each('fault', 'troubles-outlast-the-operator troubles-last-two-days'),
+  ...each('fault', Object.keys({ ...MACHINERY_FAULTS, ...TROUBLES }).join(' ')),
+  ...each('cause', Object.keys(CAUSES).join(' ')),
 ];

@@ -26,6 +26,8 @@ export interface Host {
   cordoned: boolean;
   /** Its etcd cannot start before the next boot. */
   retired: boolean;
+  /** The expiry of the `retire` with `ifBlank` that fenced it. A later `join` or `reset` lifts the fence. */
+  fencedBy?: number;
   etcdHasRun: boolean;
   /** It has been told to go off, and runs on for a while. */
   stopping: boolean;
@@ -37,7 +39,7 @@ export interface Host {
   orders: Map<number, Outcome | 'running'>;
   /** Until when `joinCommand` drives its join. */
   joiningUntil: number;
-  /** `joinCommand` was sent here, and we have not been told that it succeeded. */
+  /** `joinCommand` was, or may have been, sent here, and we have not been told that it succeeded. */
   ranOurJoin: boolean;
 }
 
@@ -46,6 +48,8 @@ export const isGone = ({ machine }: Instance): boolean =>
 
 export const isLeaving = (instance: Instance): boolean =>
   /^(Terminat|ReplacingRoot|RootVolume|Warmed)/.test(instance.state) || isGone(instance);
+
+export const startsEtcd = ({ temper }: Host): boolean => temper === 'joins' || temper === 'never-serves';
 
 export const answers = ({ condition }: ModelMember): boolean =>
   condition === 'up' || condition === 'lagging' || condition === 'partitioned';

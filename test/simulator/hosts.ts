@@ -1,6 +1,6 @@
 import type { Instance } from '../../lab/aws/auto-scaling';
 import { EtcdModel, replicates, type ModelMember } from './etcd';
-import type { Host, Seat, Temper } from './host';
+import { startsEtcd, type Host, type Seat, type Temper } from './host';
 import { minor } from './versions';
 import type { World } from './world';
 
@@ -44,7 +44,7 @@ export class Hosts {
       clock.now() + (random.between(...setup.bootSeconds) + (how === 'new-root' ? 60 : 0)) * 1000;
     const old = this.all.get(instance.id);
     if (old && (how === 'start' || this.world.config.identity === 'keep')) {
-      Object.assign(old, { on: true, bootsAt, retired: false, stopping: false });
+      Object.assign(old, { on: true, bootsAt, retired: false, fencedBy: undefined, stopping: false });
       if (how === 'new-root') old.orders = new Map();
       if (how === 'new-root' && old.temper !== 'never-serves') old.api = 'running';
       for (const seat of old.seats.values()) this.start(old, seat);
@@ -185,11 +185,12 @@ export class Hosts {
       const restarts = config.apiServer.kind === 'with-etcd' && !host.retired;
       if (restarts && clock.now() - seat.member.changedAt >= REJOIN_AFTER) host.seats.delete(name);
     } else if (!seat) {
+      if (host.retired) return;
       const via = etcd.voters.find((voter) => replicates(voter) && this.isWayIn(voter));
       const added = via && etcd.add(via, host.instance.address, host.version, host.temper !== 'stuck-voter');
       if (typeof added === 'object') this.seat(host, name, etcd, added);
     } else if (!seat.member.started) {
-      if (host.temper === 'joins' || host.temper === 'never-serves') this.start(host, seat);
+      if (startsEtcd(host)) this.start(host, seat);
     } else if (seat.member.learner && etcd.promote(seat.member.id) === 'ok') {
       this.world.say(`${host.instance.id} votes in ${name}`);
     }

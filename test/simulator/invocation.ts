@@ -10,7 +10,8 @@ import type { World } from './world';
 /** The only errors that a run may end with. Any other is a bug. */
 export class InjectedFault extends Error {}
 
-const never = new Promise<never>(() => undefined);
+/** A new one each time: a shared one would keep every dead Lambda's world in memory. */
+const never = () => new Promise<never>(() => undefined);
 const APPLY_WAIT = 8000;
 const NO_RESULT: Outcome = { status: 'unknown', detail: 'no result yet' };
 const MOST_CALLS = 5000;
@@ -21,14 +22,15 @@ export class Invocation {
   private frozenUntil = 0;
   private calls = 0;
   private basis: Basis;
-  private listedGroupsAt: number;
+  private listed: Pick<Basis, 'since' | 'wanted'>;
   /** By expiry, the commands that it has made, and with `transport: direct` their results. */
   private readonly made = new Map<number, Outcome | undefined>();
 
   constructor(private readonly world: World) {
     const { clock, config } = world;
-    const now = (this.listedGroupsAt = clock.now());
-    this.basis = { since: now, runBeganAt: now, config, control: { requests: [] }, serving: new Set() };
+    const now = clock.now();
+    this.listed = { since: now, wanted: world.wanted() };
+    this.basis = { ...this.listed, runBeganAt: now, config, control: { requests: [] }, serving: new Set() };
   }
 
   ports(): Ports {
@@ -55,11 +57,12 @@ export class Invocation {
     return {
       clock: {
         now: clock.now,
-        sleep: (milliseconds) => clock.sleep(milliseconds).then(() => this.stalled()),
+        sleep: (milliseconds) =>
+          clock.sleep(milliseconds).then(() => (this.isStalled() ? this.stall() : undefined)),
       },
       fleet: {
         groups: () => aws('groups', () => this.groups()),
-        machines: (ids) => aws('machines', () => ids.flatMap((id) => this.machine(id))),
+        machines: (ids) => aws('machines', () => this.machines(ids)),
         heartbeat: (hook) => aws('heartbeat', () => (autoScaling.heartbeat(hook) ? 'open' : 'ended')),
         complete: (hook, result) => aws('complete', () => this.complete(hook, result)),
         cancelRefresh: (name) =>
@@ -95,11 +98,14 @@ export class Invocation {
     };
   }
 
+  private isStalled(): boolean {
+    return this.dead || this.frozenUntil > this.world.clock.now();
+  }
+
   /** A dead Lambda never comes back, and a frozen one does nothing at all meanwhile. */
-  private stalled(): Promise<void> | undefined {
+  private stall(): Promise<void> {
     const { clock } = this.world;
-    if (this.dead) return never;
-    return this.frozenUntil > clock.now() ? clock.sleep(this.frozenUntil - clock.now()) : undefined;
+    return this.dead ? never() : clock.sleep(this.frozenUntil - clock.now());
   }
 
   private async call<T>(
@@ -114,13 +120,13 @@ export class Invocation {
       this.dead = true;
     }
     if (faults.strikes('lambda-dies')) this.dead = true;
-    await this.stalled();
+    if (this.isStalled()) await this.stall();
     const down = fault === 'dynamodb-fails' && this.world.tableDown;
     if (down || (fault && faults.strikes(fault))) throw new InjectedFault(`${name} failed`);
 
     const result = await work();
     if (faults.strikes('lambda-freezes')) this.frozenUntil = clock.now() + random.between(20, 200) * 1000;
-    await this.stalled();
+    if (this.isStalled()) await this.stall();
     const writes = name === 'complete' || name === 'cancelRefresh' || name === 'append';
     if (writes && faults.strikes('aws-reply-lost')) throw new InjectedFault(`the reply to ${name} was lost`);
     return result;
@@ -136,7 +142,7 @@ export class Invocation {
 
   private groups(): Group[] {
     const { world } = this;
-    this.listedGroupsAt = world.clock.now();
+    this.listed = { since: world.clock.now(), wanted: world.wanted() };
     world.oracle.watch();
     return world
       .managedGroups()
@@ -157,10 +163,21 @@ export class Invocation {
       }));
   }
 
-  private machine(id: string): Machine[] {
-    const machine = this.world.autoScaling.machine(id);
-    const hidden = this.world.undescribable.has(id);
-    return machine && !hidden && !this.world.faults.strikes('ec2-omits') ? [{ ...machine, aliases: [] }] : [];
+  private machines(ids: string[]): Machine[] {
+    const { autoScaling, undescribable, faults } = this.world;
+    const machines: Machine[] = [];
+    for (const id of ids) {
+      const known = autoScaling.machine(id);
+      if (!known || undescribable.has(id) || faults.strikes('ec2-omits')) continue;
+      machines.push({
+        id,
+        state: known.state,
+        launchedAt: known.launchedAt,
+        address: known.address,
+        aliases: [],
+      });
+    }
+    return machines;
   }
 
   private isBalanced(host: Host): boolean {
@@ -174,7 +191,7 @@ export class Invocation {
   private async observe(nodes: NodeAddress[], peers: string[]): Promise<NodeReport[]> {
     const { world } = this;
     const { clock, faults } = world;
-    const since = this.listedGroupsAt;
+    const { listed } = this;
     const serving = new Set<Host>();
     const ask = (node: NodeAddress): NodeReport => {
       const { instanceId, shuttingDown } = node;
@@ -196,7 +213,8 @@ export class Invocation {
     const reports = nodes.slice(0, early).map(ask);
     await clock.sleep(early > 0 ? world.random.between(5, 16) * 1000 : world.setup.ssmMilliseconds);
     reports.push(...nodes.slice(early).map(ask));
-    this.basis = { ...this.basis, since, serving };
+    const { runBeganAt, config, control } = this.basis;
+    this.basis = { since: listed.since, wanted: listed.wanted, runBeganAt, config, control, serving };
     return reports;
   }
 

@@ -72,16 +72,17 @@ async function search(first: number, seeds: number, jobs: number): Promise<boole
   for (const [key, n] of Object.entries(total.counts).sort())
     console.log(`${String(n).padStart(10)}  ${key}`);
   const failures = total.failures.sort((a, b) => a.seed - b.seed);
-  if (failures[0]) await replay(failures[0].seed);
-
-  if (failures[0]) console.log(`Replay the first with: ${replayCommand(failures[0].seed)}`);
+  if (failures[0]) {
+    await replay(failures[0].seed);
+    console.log(`Replay the first with: ${replayCommand(failures[0].seed)}`);
+  }
 
   const unmet = EXPECTED.filter((key) => total.counts[key] === 0);
   if (unmet.length > 0) console.log(`Never occurred: ${unmet.join(', ')}`);
   console.log(
     `${seeds} seeds in ${Math.round((performance.now() - startedAt) / 1000)} s, ${failures.length} with a violation`,
   );
-  return failures.length === 0 && (unmet.length === 0 || seeds < SEEDS_FOR_COVERAGE);
+  return failures.length === 0 && (unmet.length === 0 || seeds < SEEDS_FOR_COVERAGE || !options.recovery);
 }
 
 const options = program

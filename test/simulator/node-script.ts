@@ -1,7 +1,7 @@
 import { retiresToo, runSeconds, type Change, type Command, type Outcome } from '../../lambdas/core/command';
 import type { ClusterReport, NodeReport, Probe } from '../../lambdas/core/observation';
 import { replicates, type Reply } from './etcd';
-import { answers, apiReady, type Host, type Seat } from './host';
+import { answers, apiReady, startsEtcd, type Host, type Seat } from './host';
 import { asksToRemove, type Basis } from './oracle/basis';
 import type { World } from './world';
 
@@ -101,6 +101,15 @@ export function receive(world: World, host: Host, order: Command, basis: Basis):
     host.orders.set(expiresAt, { status: 'refused', detail: 'too late' });
     return;
   }
+  if (host.fencedBy !== undefined && (change.verb === 'join' || change.verb === 'reset')) {
+    if (expiresAt <= host.fencedBy) return void host.orders.set(expiresAt, failed('it is kept from joining'));
+    Object.assign(host, { retired: false, fencedBy: undefined });
+  }
+  if (
+    change.verb === 'remove-member' &&
+    world.hosts.running().some((other) => other.joiningUntil > clock.now())
+  )
+    world.count('node', 'removal-during-join', false);
   host.orders.set(expiresAt, 'running');
   world.starting(change, basis);
 
@@ -109,8 +118,24 @@ export function receive(world: World, host: Host, order: Command, basis: Basis):
   if (change.verb === 'join') host.joiningUntil = clock.now() + longest;
   clock.after(slow ? random.between(Math.min(20_000, longest / 2), longest) : 500, () => {
     if (!host.on) return;
-    host.orders.set(expiresAt, perform(world, host, change, basis));
+    const fences = change.verb === 'retire' && change.ifBlank;
+    host.orders.set(expiresAt, fences ? fence(world, host, expiresAt) : perform(world, host, change, basis));
   });
+}
+
+/** Keeps etcd from ever being set up. It stops nothing, so it fails once a join has begun. */
+function fence(world: World, host: Host, expiresAt: number): Outcome {
+  const { clock, config, faults, failingVerbs } = world;
+  // k3s has made its certificates by the time that it asks to join. kubeadm leaves nothing if it dies there.
+  const hasAsked = host.seats.size > 0 && (startsEtcd(host) || config.apiServer.kind === 'with-etcd');
+  if (host.etcdHasRun || hasAsked || clock.now() < host.joiningUntil) {
+    world.count('node', 'fence-refused', false);
+    return failed('etcd is set up');
+  }
+  if (failingVerbs.has('retire') || faults.strikes('command-fails')) return failed('retire exited with 1');
+  world.count('node', 'fenced', false);
+  Object.assign(host, { retired: true, fencedBy: expiresAt });
+  return DONE;
 }
 
 function perform(world: World, host: Host, change: Change, basis: Basis): Outcome {
@@ -133,8 +158,6 @@ function perform(world: World, host: Host, change: Change, basis: Basis): Outcom
     if (host.temper === 'never-joins' && world.random.chance(0.5)) return DONE;
     return failed('joinCommand exited with 1');
   }
-
-  if (change.verb === 'retire' && change.ifBlank && host.etcdHasRun) return failed('etcd has run here');
 
   const { losses } = world.oracle;
   const what = `${change.verb} on ${host.instance.id}`;

@@ -1,15 +1,18 @@
-import { MINUTE } from '../../lambdas/core/time';
 import { status } from '../../lambdas/engine/audit';
 import type { StatusReport } from '../../lambdas/report/schemas';
+import { MINUTE } from './clock';
 import { InjectedFault, Invocation } from './invocation';
 import { RUNBOOK, type Desk } from './runbook';
 import type { World } from './world';
 
-/** Runs `status` once a minute, and follows the runbook for each code that it has shown twice running. */
+/** A code that comes and goes is still noticed if it comes back within this time. */
+const REMEMBERS = 5 * MINUTE;
+
+/** Runs `status` once a minute, and follows the runbook for each code that it shows a second time. */
 export class Operator {
   /** The reason for holding that `status` last gave. */
   reason?: string;
-  private codes: string[] = [];
+  private readonly shownAt = new Map<string, number>();
   private readonly asked = new Map<string, number>();
 
   constructor(private readonly world: World) {}
@@ -19,16 +22,14 @@ export class Operator {
     const end = world.clock.now() + MINUTE;
     const report = await this.status();
     if (report) {
-      const before = this.codes;
-      this.reason = report.waiting?.code;
-      this.codes = [...new Set(report.findings.map(({ code }) => code))];
-      if (this.reason) this.codes.push(this.reason);
-      if (!report.whole) this.codes.push('not-whole');
+      const { findings, waiting, whole, at } = report;
+      this.reason = waiting?.code;
+      const shown = [...findings, ...(waiting ? [waiting, ...(waiting.blockers ?? [])] : [])];
+      const codes = [...shown.map(({ code }) => code), ...(whole ? [] : ['not-whole'])];
+      const lasting = codes.filter((code) => at - (this.shownAt.get(code) ?? 0) < REMEMBERS);
+      for (const code of codes) this.shownAt.set(code, at);
       const desk: Desk = { world, status: report, asked: this.asked };
-      const entries = this.codes
-        .filter((code) => before.includes(code))
-        .flatMap((code) => RUNBOOK[code] ?? []);
-      for (const follow of new Set(entries)) await follow(desk);
+      for (const follow of new Set(lasting.flatMap((code) => RUNBOOK[code] ?? []))) await follow(desk);
     }
     await world.clock.run(end - world.clock.now());
   }

@@ -46,10 +46,11 @@ function canRecover({ config, hosts }: World, etcd: EtcdModel): boolean {
 }
 
 /** We have begun to let a deleted cluster go. That costs quorum by design, and must still finish. */
-function isBeingEnded({ counts, autoScaling, hosts }: World, { voters }: EtcdModel): boolean {
+function isBeingEnded({ oracle, autoScaling, hosts }: World, { voters }: EtcdModel): boolean {
   const isDeleted = (voter: ModelMember) =>
     autoScaling.groups.get(hosts.owners.get(voter)!.instance.group)?.deleting ?? true;
-  return counts.has('action cluster-ending') && voters.every(isDeleted);
+  const begun = [...oracle.losses.taken.values()].some(({ by }) => by === 'cluster-ending');
+  return begun && voters.every(isDeleted);
 }
 
 /** etcd 3.4.3 promotes no learner beside a single voter. */

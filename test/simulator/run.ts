@@ -1,4 +1,5 @@
 import { CAUSES } from './causes';
+import { HOUR, MINUTE } from './clock';
 import { MACHINERY_FAULTS, type MachineryFault } from './faults';
 import { Operator } from './operator';
 import { Random } from './random';
@@ -7,8 +8,6 @@ import { randomSetup } from './setups';
 import { LOST_VOTES, MEMBER_TROUBLES, TROUBLES } from './troubles';
 import { PACES, World } from './world';
 
-const MINUTE = 60_000;
-const HOUR = 60 * MINUTE;
 const RECOVERY_MINUTES = 120;
 
 /** A whole cluster's reconciler may watch a new instance for a quarter of an hour. */
@@ -38,12 +37,15 @@ export interface Options {
   keepGoing?: boolean;
   /** False ends the run before the faults are healed. */
   recovery?: boolean;
+  /** Keeps no transcript. */
+  quiet?: boolean;
 }
 
 /** One seed: departures under faults, then the faults healed, and the runbook must end every hold. */
 export async function simulate(seed: number, options: Options = {}): Promise<World> {
   const world = new World(randomSetup(new Random(-seed)), seed);
   const { clock, random, oracle } = world;
+  world.quiet = options.quiet ?? false;
   const operator = new Operator(world);
   const ends = (violation: string) => !options.keepGoing && (options.only?.test(violation) ?? true);
   const broken = () => oracle.violations.some(ends);

@@ -1,7 +1,7 @@
-import { MINUTE } from '../../lambdas/core/time';
 import type { MemberReport, StatusReport } from '../../lambdas/report/schemas';
+import { MINUTE } from './clock';
 import { runAdopt, runRemoveMember } from './command-line';
-import { answers, isGone, isLeaving, type Host } from './host';
+import { answers, isGone, isLeaving, startsEtcd, type Host } from './host';
 import { isSoundUpgrade, minor } from './versions';
 import type { World } from './world';
 
@@ -28,8 +28,12 @@ const booted = (desk: Desk): Host[] =>
 const membersOn = ({ status }: Desk, { instance }: Host): MemberReport[] =>
   status.members.filter(({ instanceId }) => instanceId === instance.id);
 
-const named = (desk: Desk): Host[] =>
-  listed(desk).filter(({ instance }) => instance.id === desk.status.waiting?.instanceId);
+/** The instance that waits for this reason before any other. A later blocker is no ground for a drastic step. */
+function named(desk: Desk, ...codes: string[]): Host[] {
+  const { waiting } = desk.status;
+  if (!waiting || !codes.includes(waiting.code)) return [];
+  return listed(desk).filter(({ instance }) => instance.id === waiting.instanceId);
+}
 
 const machineOf = ({ world }: Desk, { id, cluster }: MemberReport): Host | undefined =>
   world.hosts.running().find(({ seats }) => seats.get(cluster)?.member.id === id);
@@ -58,7 +62,7 @@ function failedToJoin({ world, status }: Desk, host: Host): boolean {
   if (host.temper === 'never-joins' || host.retired || members.some(({ removed }) => removed)) return true;
   if (config.identity === 'keep') return false;
   const started = members.filter((member) => member.started && hosts.owners.has(member));
-  if (started.length === 0 && host.temper !== 'joins' && host.temper !== 'never-serves') return true;
+  if (started.length === 0 && !startsEtcd(host)) return true;
   const joined = started.filter(({ learner }) => !learner).length === hosts.clusters.size;
   return !joined && status.at - host.bootsAt > 10 * MINUTE;
 }
@@ -83,11 +87,26 @@ function terminateUnhealthy(desk: Desk): void {
     .filter(({ healthy, instanceId }) => !healthy && instanceId === null)
     .flatMap((member) => machineOf(desk, member) ?? [])
     .filter((host) => !isLeaving(host.instance) && failedToJoin(desk, host));
-  terminate(desk, [...booted(desk).filter(isSick), ...unmanaged]);
+  const sick = [...booted(desk).filter(isSick), ...unmanaged];
+  if (sick.length > 0) correctTemplate(desk);
+  terminate(desk, sick);
 }
 
 function mendAgents(desk: Desk): void {
   for (const host of listed(desk)) Object.assign(host, { agent: true, portClosed: false });
+}
+
+/** Either way out must work, so each is taken at times. A machine that has a member by now is left alone. */
+function stopOrRelease(desk: Desk): void {
+  const { world } = desk;
+  for (const host of named(desk, 'may-join')) {
+    if ([...host.seats.values()].some(({ member }) => member.started && !member.removed)) continue;
+    if (world.random.chance(0.25)) release(desk, [host]);
+    else if (host.instance.machine === 'running') {
+      world.say(`the operator stops ${host.instance.id}`);
+      world.autoScaling.stopMachine(host.instance.id);
+    }
+  }
 }
 
 function restartMembers(desk: Desk): void {
@@ -97,7 +116,7 @@ function restartMembers(desk: Desk): void {
 /** A group that is being deleted cannot grow again, so there the operator ends the cluster. */
 function addNodes(desk: Desk): void {
   const groups = desk.world.managedGroups().filter(({ deleting }) => !deleting);
-  if (groups.length === 0) release(desk, named(desk));
+  if (groups.length === 0) release(desk, named(desk, 'only-copy', 'last-member'));
   else if (desk.status.wanted === 0) groups[0]!.desired = Math.max(1, desk.status.clusters[0]?.voters ?? 1);
 }
 
@@ -167,7 +186,7 @@ async function settleOwner(desk: Desk): Promise<void> {
   else
     release(
       desk,
-      named(desk).filter(({ seats }) => seats.size === 0),
+      named(desk, 'unmapped-member').filter(({ seats }) => seats.size === 0),
     );
 }
 
@@ -203,7 +222,8 @@ export const RUNBOOK: Record<string, Action[]> = {
   'cluster-unseen': [mendAgents],
   'node-unreachable': [mendAgents],
   'ssm-unreachable': [mendAgents],
-  'may-join': [mendAgents],
+  'may-join': [mendAgents, stopOrRelease],
+  'not-allowed': [(desk) => release(desk, named(desk, 'not-allowed'))],
   'only-copy': [addNodes],
   'last-member': [addNodes],
   'awaiting-replacement': [readBootLogs],
@@ -212,7 +232,7 @@ export const RUNBOOK: Record<string, Action[]> = {
   // `status` itself shows a member or an instance that is amiss, though nothing is held.
   'not-whole': [readBootLogs, terminateUnhealthy],
   'launch-gated': [readBootLogs, terminateUnready],
-  'join-incomplete': [(desk) => terminate(desk, named(desk))],
+  'join-incomplete': [(desk) => terminate(desk, named(desk, 'join-incomplete'))],
   'no-replacement': [letLaunchesCome],
   'member-away': [letLaunchesCome, readBootLogs],
   'member-unhealthy': [terminateUnhealthy, mendAgents],

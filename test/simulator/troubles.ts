@@ -130,6 +130,10 @@ export const TROUBLES: Record<string, Trouble> = {
     hosts.usualTemper = 'never-serves';
     return () => (hosts.usualTemper = 'joins');
   },
+  'no-replacement-votes': ({ hosts }) => {
+    hosts.usualTemper = 'stuck-learner';
+    return () => (hosts.usualTemper = 'joins');
+  },
   'process-suspended': ({ random }, _, group) => {
     group.suspended = [random.pick(['Launch', 'Launch', 'Terminate'])];
     return () => (group.suspended = []);

@@ -57,6 +57,7 @@ export class World {
   pace = PACES.normal;
 
   readonly transcript: string[] = [];
+  quiet = false;
   /** How often each action, reason and fault occurred. */
   readonly counts = new Map<string, number>();
   readonly metrics: Partial<Record<MetricName, number>> = {};
@@ -251,7 +252,7 @@ export class World {
   }
 
   count(
-    kind: 'action' | 'reason' | 'fault' | 'cause' | 'ending' | 'quorum-lost',
+    kind: 'action' | 'reason' | 'fault' | 'cause' | 'node' | 'ending' | 'quorum-lost',
     name: string,
     aloud = true,
   ): void {
@@ -261,6 +262,7 @@ export class World {
   }
 
   say(line: string): void {
+    if (this.quiet) return;
     this.transcript.push(`${String(Math.floor((this.clock.now() - EPOCH) / 1000)).padStart(6)}s  ${line}`);
   }
 

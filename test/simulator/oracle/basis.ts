@@ -6,6 +6,8 @@ import type { Host } from '../host';
 export interface Basis {
   /** When its latest observation began. */
   since: number;
+  /** The groups' desired capacity at that time. */
+  wanted: number;
   runBeganAt: number;
   /** A run keeps the config that it began with, so a stack update takes minutes to reach them all. */
   config: Config;

@@ -1,6 +1,5 @@
 import type { Happening } from '../../../lab/aws/auto-scaling';
-import { HOUR, MINUTE } from '../../../lambdas/core/time';
-import { EPOCH } from '../clock';
+import { EPOCH, HOUR, MINUTE } from '../clock';
 import { apiReady, type Host } from '../host';
 import type { World } from '../world';
 
@@ -11,30 +10,35 @@ const MOST_INSTANCES = 150;
 
 /** What must hold over time: heartbeats, alarms, journal entries and bounds. */
 export class Holds {
-  /** By instance: the hooks that we ended, less the journal's entries for them. */
-  private readonly unjournalled = new Map<string, number>();
+  /** By instance: the hooks that we ended, and the journal's entries from before and after such calls. */
+  private readonly tallies = new Map<string, { ended: number; intents: number; results: number }>();
   private readonly served = new WeakSet<Host>();
   /** When there was last no hold, or progress, or an alarm, or no machinery to raise one. */
   private excusedAt = EPOCH;
+  private reviews = 0;
 
   constructor(private readonly world: World) {}
 
   hookEnded({ instanceId, by }: Happening & { type: 'hook-ended' }): void {
     const { hosts, clock, oracle } = this.world;
     const host = hosts.get(instanceId);
-    if (by === 'us') this.unjournalled.set(instanceId, (this.unjournalled.get(instanceId) ?? 0) + 1);
+    if (by === 'us') this.record(instanceId, 'ended');
     if (this.served.has(host)) this.excusedAt = clock.now();
     if (by === 'timeout' && clock.now() - host.instance.stateSince < 48 * HOUR)
       oracle.violated('Heartbeats', `the hook of ${instanceId} timed out for want of a heartbeat`);
   }
 
-  journalled(instanceId: string): void {
-    this.unjournalled.set(instanceId, (this.unjournalled.get(instanceId) ?? 0) - 1);
+  record(instanceId: string, what: 'ended' | 'intents' | 'results'): void {
+    const tally = this.tallies.get(instanceId) ?? { ended: 0, intents: 0, results: 0 };
+    tally[what] += 1;
+    this.tallies.set(instanceId, tally);
   }
 
   /** The instances for which a hook that we ended has no entry yet. */
   missingEntries(): string[] {
-    return [...this.unjournalled].filter(([, missing]) => missing > 0).map(([id]) => id);
+    return [...this.tallies]
+      .filter(([, { ended, intents, results }]) => ended > Math.max(intents, results))
+      .map(([id]) => id);
   }
 
   /** Called about once a minute. */
@@ -56,6 +60,8 @@ export class Holds {
     if (held && silence > config.stallMinutes * MINUTE + ALARM_SLACK)
       oracle.violated('Alarm', `${held.id} is held, with no progress and no alarm`);
 
+    // Measuring the state is dear, and it grows slowly.
+    if (++this.reviews % 10 > 0) return;
     const recent = [...hosts.all.values()].filter(
       ({ instance }) => instance.state !== 'Terminated' || now - instance.stateSince < HOUR,
     );

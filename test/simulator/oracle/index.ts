@@ -56,8 +56,12 @@ export class Oracle {
   }
 
   journalled({ kind, code, instanceId }: JournalEntry): void {
-    if (kind !== 'complete' || instanceId === undefined) return;
-    this.holds.journalled(instanceId);
+    if (instanceId === undefined) return;
+    // A run that dies between the entry and the call cannot be told from one that dies after it.
+    if (kind === 'change' && code === 'join') this.world.hosts.get(instanceId).ranOurJoin = true;
+    if (kind === 'hook' && code === 'completing') this.holds.record(instanceId, 'intents');
+    if (kind !== 'complete') return;
+    this.holds.record(instanceId, 'results');
     if (code === 'released' && this.endedUnasked.has(instanceId))
       this.violated('Control', `${instanceId} was released on a withdrawn request`);
   }

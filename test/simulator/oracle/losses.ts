@@ -1,4 +1,4 @@
-import { HOUR } from '../../../lambdas/core/time';
+import { HOUR } from '../clock';
 import { replicates, type EtcdModel, type ModelMember } from '../etcd';
 import { apiReady, isGone, type Host } from '../host';
 import type { World } from '../world';
@@ -76,19 +76,20 @@ export class Losses {
   }
 
   /** A working API server may go only if enough remain, or if no replacement that never served is voting. */
-  checkApiServers(host: Host, { config, serving }: Basis, what: string): void {
+  checkApiServers(host: Host, { config, serving, since, wanted }: Basis, what: string): void {
     const { hosts, oracle, clock } = this.world;
     if (config.transport === 'direct' || config.apiServer.kind === 'none') return;
     const awsTakesItAnyway = clock.now() - host.instance.stateSince > 46.5 * HOUR;
     if (!serving.has(host) || !apiReady(host) || awsTakesItAnyway) return;
 
-    const others = hosts.running().filter((other) => other !== host);
-    const votes = (other: Host) => this.membersOn(other).some(([, member]) => !member.learner);
-    const dud = others.find((other) => other.temper === 'never-serves' && votes(other));
-    const working = others.filter((other) => serving.has(other) || apiReady(other)).length;
+    const running = hosts.running();
+    const voted = (other: Host) =>
+      this.membersOn(other).some(([, member]) => !member.learner && member.votesSince < since);
+    const dud = running.find((other) => other.temper === 'never-serves' && voted(other));
+    // One that has failed since the observation still counts.
+    const working = new Set([...serving, ...running.filter(apiReady)]).size - 1;
     const oneBelow =
       config.identity === 'keep' || config.order === 'remove-first' || config.whenNoReplacement === 'proceed';
-    const wanted = this.world.wanted();
     if (dud && working < wanted - Number(oneBelow))
       oracle.violated('API servers', `${what} left ${working} of ${wanted}, as ${dud.instance.id} has none`);
   }
