@@ -63,6 +63,10 @@ export const CAUSES: Record<string, Cause> = {
   'maximum-lifetime': ({ autoScaling }, _, { id }) => autoScaling.replace(id, 'maximum-lifetime'),
   'zone-rebalance': ({ autoScaling }, _, { id }) => autoScaling.replace(id, 'zone-rebalance'),
   terminate: ({ autoScaling }, _, { id }) => void autoScaling.terminateInGroup(id),
+  'terminate-and-replacement': (world, _, { id }) => {
+    world.doomNextLaunch();
+    world.autoScaling.terminateInGroup(id);
+  },
   'terminate-all': (world) => {
     for (const { id } of world.managedGroups().flatMap(({ instances }) => instances))
       world.autoScaling.terminateInGroup(id);

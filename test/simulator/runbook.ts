@@ -41,6 +41,7 @@ const machineOf = ({ world }: Desk, { id, cluster }: MemberReport): Host | undef
 function terminate({ world }: Desk, hosts: Host[]): void {
   for (const { instance } of hosts) {
     world.say(`the operator terminates ${instance.id}`);
+    world.terminatedByOperator.add(instance.id);
     world.autoScaling.terminateInGroup(instance.id);
   }
 }

@@ -84,10 +84,7 @@ export const MEMBER_TROUBLES: Record<string, Trouble> = {
     return () => Object.assign(host, { agent: true, portClosed: false });
   },
   'marked-unhealthy': ({ autoScaling }, { instance }) => autoScaling.setHealth(instance.id, false),
-  'replacement-terminated-at-boot': (world) => {
-    world.doomedLaunches.push(world.random.between(-20, 6));
-    return () => (world.doomedLaunches = []);
-  },
+  'replacement-terminated-at-boot': (world) => world.doomNextLaunch(),
 };
 
 export const TROUBLES: Record<string, Trouble> = {

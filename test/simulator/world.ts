@@ -64,6 +64,7 @@ export class World {
   readonly notifications: string[] = [];
   /** What we did, in order: a verb or a completion's code, and the instance. */
   readonly effects: string[] = [];
+  readonly terminatedByOperator = new Set<string>();
   /** When `StalledSeconds` last reached its alarm's threshold. */
   stallAlarmAt = 0;
   /** When the reconciler last held the lease. An idle one does not take it. */
@@ -87,7 +88,7 @@ export class World {
   readonly failingVerbs = new Set<Verb>();
   readonly refusingMembers = new Set<string>();
   /** For each of the coming launches: by how many seconds after its boot it is terminated. */
-  doomedLaunches: number[] = [];
+  private readonly doomedLaunches: number[] = [];
   onCall?: (name: string, invocation: Invocation) => void;
 
   endpointAddresses: string[] = [];
@@ -175,6 +176,11 @@ export class World {
       }
       this.oracle.watch();
     });
+  }
+
+  /** The next instance is terminated at about the time that it joins, unless the faults are healed by then. */
+  doomNextLaunch(): void {
+    this.doomedLaunches.push(this.random.between(-20, 6));
   }
 
   manages(group: string): boolean {

@@ -67,6 +67,7 @@ export class Holds {
     );
     const allowed = STATE_BYTES.base + STATE_BYTES.perInstance * recent.length * config.clusters.length;
     if (world.table.bytes() > allowed) oracle.violated('Bounds', 'the state outgrows the fleet');
-    if (hosts.all.size > MOST_INSTANCES) oracle.violated('Bounds', 'instances are replaced without end');
+    if (hosts.all.size - world.terminatedByOperator.size > MOST_INSTANCES)
+      oracle.violated('Bounds', 'instances are replaced without end');
   }
 }
