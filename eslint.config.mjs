@@ -32,11 +32,11 @@ export default defineConfig(
     }),
   },
   {
-    files: ['lambdas/core/**'],
+    files: ['lambdas/{config,core,report}/**'],
     rules: {
       ...forbid({
         regex: '^(?!zod$|\\.)|(^|/)(aws|etcd|engine|handlers|lib|cli|bin|lab|test)/',
-        message: 'Imports point inward: the core imports only itself and zod.',
+        message: 'Imports point inward: config, core and reports import only one another and zod.',
       }),
       'no-restricted-globals': ['error', 'process', 'fetch', 'setTimeout', 'console'],
       'no-restricted-properties': [

@@ -1,20 +1,24 @@
-// Rewrites config.schema.json and the table of keys in docs/config.md from the zod schema.
+// Rewrites config.schema.json, and the docs' tables of config keys and of exceptions, from the code.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
+import { exceptionRows } from './exceptions';
 import { jsonSchema, keyRows } from './reference';
 
 async function write(filepath: string, text: string): Promise<void> {
   writeFileSync(filepath, await format(text, { ...(await resolveConfig(filepath)), filepath }));
 }
 
-const page = join(__dirname, '../docs/config.md');
-const table = keyRows()
-  .map((cells) => `| ${cells.join(' | ')} |\n`)
-  .join('');
+function writeTable(name: string, firstHeading: string, rows: string[][]): Promise<void> {
+  const page = join(__dirname, '../docs', name);
+  const table = new RegExp(`^(\\| ${firstHeading} .*\\n.*\\n)(\\|.*\\n)*`, 'm');
+  const body = rows.map((cells) => `| ${cells.join(' | ')} |\n`).join('');
+  return write(
+    page,
+    readFileSync(page, 'utf8').replace(table, (_, head: string) => head + body),
+  );
+}
 
 void write(join(__dirname, '../config.schema.json'), JSON.stringify(jsonSchema(), null, 2));
-void write(
-  page,
-  readFileSync(page, 'utf8').replace(/^(\| Key .*\n.*\n)(\|.*\n)*/m, (_, head: string) => head + table),
-);
+void writeTable('config.md', 'Key', keyRows());
+void writeTable('how-it-works.md', 'Exception', exceptionRows());

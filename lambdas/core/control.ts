@@ -7,7 +7,7 @@ const asked = { id: z.string(), at: z.number(), by: z.string() };
 const requestSchema = z.discriminatedUnion('kind', [
   /** End this instance's hold, whatever it costs. */
   z.object({ ...asked, kind: z.literal('release'), instanceId: z.string() }),
-  /** With `keep`: take this instance through steps 1 and 3 before it is terminated. */
+  /** With `keep`: move leadership off this instance and take it out of service, before it is terminated. */
   z.object({ ...asked, kind: z.literal('prepare'), instanceId: z.string() }),
   z.object({ ...asked, kind: z.literal('remove-member'), cluster: z.string(), member: z.string() }),
   /** Replace the pinned id. Without `clusterId` the pin is dropped, for a cluster that starts afresh. */

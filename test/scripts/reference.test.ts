@@ -1,16 +1,20 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { exceptionRows } from '../../scripts/exceptions';
 import { jsonSchema, keyRows } from '../../scripts/reference';
 
 const read = (file) => readFileSync(join(__dirname, '../..', file), 'utf8');
 
-describe('`npm run reference` has been run since the schema changed', () => {
+describe('`npm run reference` has been run since the code changed', () => {
   test('config.schema.json', () => {
     expect(JSON.parse(read('config.schema.json'))).toEqual(jsonSchema());
   });
 
-  test('docs/config.md', () => {
-    const [, table] = /^\| Key .*\n.*\n((?:\|.*\n)*)/m.exec(read('docs/config.md'));
+  test.each([
+    ['docs/config.md', 'Key', keyRows],
+    ['docs/how-it-works.md', 'Exception', exceptionRows],
+  ])('%s', (page, heading, expected) => {
+    const [, table] = new RegExp(`^\\| ${heading} .*\\n.*\\n((?:\\|.*\\n)*)`, 'm').exec(read(page));
     const rows = table.trim().split('\n');
     expect(
       rows.map((row) =>
@@ -19,7 +23,7 @@ describe('`npm run reference` has been run since the schema changed', () => {
           .slice(1, -1)
           .map((cell) => cell.trim()),
       ),
-    ).toEqual(keyRows());
+    ).toEqual(expected());
   });
 });
 

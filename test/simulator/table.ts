@@ -1,6 +1,7 @@
 import type { Control } from '../../lambdas/core/control';
 import type { JournalEntry } from '../../lambdas/core/journal';
-import { copyOf, emptyMemory, readMemory, type Memory } from '../../lambdas/core/stored';
+import { copyOf } from '../../lambdas/core/state';
+import { emptyMemory, readMemory, type Memory } from '../../lambdas/core/stored';
 import { LeaseLost, type Lease, type Store, type Stored } from '../../lambdas/core/ports';
 
 /** The DynamoDB table, in memory. */

@@ -41,8 +41,13 @@ function bestMatches(record: MemberState, answers: Answered[], instances: Instan
   // A member that appeared after an instance's end belongs to whoever has its address now.
   const endedBefore = ({ record: { termination } }: Instance) =>
     termination && termination.stage !== 'confirmed' && termination.outlivedAt < (record.seenAt ?? 0);
+  // One that had run before an instance's launch belongs to whoever had the address then.
+  const launchedAfter = ({ record: { launchedAt = 0 } }: Instance) =>
+    record.name !== '' && launchedAt > (record.seenAt ?? 0);
   const hosts = hostsOf(record.peerUrls);
-  const matches = possible.filter((instance) => !endedBefore(instance) && isAt(instance, hosts));
+  const matches = possible.filter(
+    (instance) => !endedBefore(instance) && !launchedAfter(instance) && isAt(instance, hosts),
+  );
   // An instance that EC2 cannot describe yet may have been given a dead one's address.
   const unplaced = instances.filter(({ gone, record: { address } }) => !gone && !address);
   return matches[0]?.mayTerminate ? [...matches, ...unplaced] : matches;

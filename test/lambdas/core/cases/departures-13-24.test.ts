@@ -181,8 +181,8 @@ story(
     await s.pass(10 * MINUTE);
     expect(s.steps()).toEqual([]);
     expect(s.members()).toBe('ABC');
-    const { situation } = await s.whatIf(() => undefined);
-    expect(situation.nodes[0]!.members[0]).toMatchObject({
+    const { view } = await s.whatIf(() => undefined);
+    expect(view.instances[0]!.members[0]).toMatchObject({
       health: 'unknown',
       detail: expect.stringContaining('agent'),
     });

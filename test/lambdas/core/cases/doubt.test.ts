@@ -47,10 +47,10 @@ story('nobody goes when the membership changed during the look', {}, async (s) =
 });
 
 story('a learner that serves a read is not a healthy voter', {}, async (s) => {
-  const { situation } = await s.whatIf((look) => {
+  const { view } = await s.whatIf((look) => {
     for (const { members } of answersIn(look)) if (members) members[2].learner = true;
   });
-  expect(situation.clusters[0].members.map(({ health }) => health)).toEqual([
+  expect(view.clusters[0].members.map(({ health }) => health)).toEqual([
     'healthy',
     'healthy',
     'unknown',

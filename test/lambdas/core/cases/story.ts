@@ -1,8 +1,8 @@
-import { assess } from '../../../../lambdas/core/assess';
 import { decide } from '../../../../lambdas/core/decide';
 import type { NodeAnswer, Observation } from '../../../../lambdas/core/observation';
 import type { Ports } from '../../../../lambdas/core/ports';
-import { lookAtFleet, lookAtNodes } from '../../../../lambdas/engine/look';
+import { observe } from '../../../../lambdas/core/reduce';
+import { knownFrom, observeFleet, observeNodes } from '../../../../lambdas/engine/observe';
 import type { Condition } from '../../../simulator/etcd';
 import { Invocation } from '../../../simulator/invocation';
 import { groupsOfOne, PLAIN } from '../../../simulator/setups';
@@ -170,15 +170,15 @@ export class Story extends World {
 
   /** What the core would make of the present look, were it edited to show what the world cannot be made to do. */
   async whatIf(edit: (observation: Observation) => void) {
-    const stored = await this.table.read();
+    const stored = knownFrom(await this.table.read());
     const { observation } = await this.call(async (ports, config) => {
       const seen = { startedAt: this.clock.now(), groups: await ports.fleet.groups(), hooks: {} };
-      return lookAtNodes(ports, await lookAtFleet(ports, config, stored, seen), stored, true);
+      return observeNodes(ports, await observeFleet(ports, config, stored, seen), stored, true);
     });
     const edited = structuredClone(observation);
     edit(edited);
-    const situation = assess(edited, stored, this.config, this.clock.now());
-    return { situation, decision: decide(situation) };
+    const view = observe(stored.state, { ...stored, observation: edited, config: this.config, now: this.clock.now() });
+    return { view, decision: decide(view) };
   }
 }
 
