@@ -33,7 +33,7 @@ export const REASONS = {
   'learner-pending': 'Let the join finish. If it is stuck, terminate the joining instance.',
   'etcd-alarm': 'Cure its cause, then run `etcdctl alarm disarm`.',
   'quorum-at-risk':
-    'Bring more members to health. If the instance that is leaving is hung, stop it through EC2.',
+    'Bring more members to health. If an instance that is leaving is hung, stop it through EC2.',
   'last-member': 'Add a second node. To end the cluster, take a snapshot and `release` the instance.',
   'outage-unavoidable': 'Grow to three nodes, or set `acceptOutage`, or `release` the instance.',
   'member-away': 'See why the replacement has not attached the volume and started etcd.',
@@ -86,6 +86,7 @@ export function describeForeignId(cluster: Cluster, clusterId: HexId): string {
 /** The gate's sentences, kept apart so that it reads as logic alone. */
 export const because = {
   notAllowed: (what: string) => reason('not-allowed', `The safety gate refuses: ${what}.`),
+  undone: (step: string, { id }: Instance) => reason('not-allowed', `${step} has not been done on ${id}.`),
   paused: () => reason('paused', 'Paused.'),
   observing: () => reason('observe-mode', 'Only observing.'),
   inFlight: ({ verb, on }: Change, overAt: number) =>
@@ -153,14 +154,14 @@ export const because = {
     reason('join-incomplete', `The join of ${member.instance?.id} failed, but ${who(member)} may be voting.`),
 };
 
-/** Names the most telling cause, if some member list cannot be relied on. */
-export function doubtOf({ instances, clusters }: View): Reason | undefined {
+/** Names the most telling cause, if some member list, or that of the `only` cluster, cannot be relied on. */
+export function doubtOf({ instances, clusters }: View, only?: string): Reason | undefined {
   if (clusters.length === 0)
     return reason(
       'cluster-unseen',
       'No node has any etcd cluster of the config. Check `presentIf` and the preset.',
     );
-  const cluster = clusters.find((each) => !isCertain(each));
+  const cluster = clusters.find((each) => !isCertain(each) && (only ?? each.name) === each.name);
   if (!cluster) return undefined;
   const { name, id, foreign } = cluster;
   if (cluster.changing) return reason('cluster-changing', `The members of ${name} changed while we looked.`);

@@ -55,14 +55,17 @@ function retiredForGood({ config, state }: View, { action }: Decision): boolean 
 async function act(dependencies: Dependencies, view: View, decision: Decision): Promise<boolean> {
   const { ports, writer, heartbeats } = dependencies;
   const { action, requestId } = decision;
-  if (action.kind === 'note' && requestId !== undefined) {
-    await writer.save();
-    if (!writer.control.requests.some(({ id }) => id === requestId)) return true;
-  }
+  const withdrawn = () =>
+    requestId !== undefined && writer.control.requests.every(({ id }) => id !== requestId);
+  // A note takes effect in its save, so for one that answers a request the control is read first.
+  if (action.kind === 'note' && requestId !== undefined) await writer.save();
+  if (withdrawn()) return true;
   await writer.record({ type: 'decided', decision, view });
   // That save has brought the operators' latest word, so the gate is asked again.
   const blocker = (effect: Effect, resent?: Pending) =>
-    judge(viewOf(view.state, { ...view, control: writer.control }), effect, resent).blockers[0];
+    withdrawn()
+      ? 'The request was withdrawn.'
+      : judge(viewOf(view.state, { ...view, control: writer.control }), effect, resent).blockers[0]?.message;
 
   switch (action.kind) {
     case 'idle':
@@ -75,7 +78,7 @@ async function act(dependencies: Dependencies, view: View, decision: Decision): 
     case 'change': {
       const pending = writer.state.inFlight.at(-1)!;
       const refusal = blocker(action);
-      if (refusal) return conclude(dependencies, pending, { status: 'undelivered', detail: refusal.message });
+      if (refusal) return conclude(dependencies, pending, { status: 'undelivered', detail: refusal });
       return conclude(dependencies, pending, await send(dependencies, pending));
     }
     case 'follow-up': {

@@ -24,7 +24,7 @@ export const EXPECTED: string[] = [
      node-unreachable change-failed change-pending leaving-soon launch-gated join-incomplete paused observe-mode`,
   ),
   ...each('node', 'fenced fence-refused removal-during-join'),
-  ...each('ending', 'whole groups-emptied quorum-lost-to-faults etcd-cannot-grow nothing-to-hand-over-to'),
+  ...each('ending', 'whole groups-emptied quorum-lost-to-faults etcd-cannot-grow'),
   ...each(
     'quorum-lost',
     'fault operator-release operator-accept-outage operator-observe-mode operator-cluster-ending',

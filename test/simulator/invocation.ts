@@ -71,7 +71,7 @@ export class Invocation {
             if (!refresh || refresh.endedAt !== undefined) return false;
             world.oracle.acting('a refresh was cancelled', this.basis);
             if (refresh.status !== 'Cancelling') world.effects.push(`cancel-refresh ${name}`);
-            return Boolean(autoScaling.cancelRefresh(name));
+            return Boolean(autoScaling.cancelRefresh(name, false));
           }),
         hookDefinitions: (name) => aws('hooks', () => autoScaling.groups.get(name)?.hooks ?? []),
         healthyBehindBalancers: ({ instances }) =>

@@ -18,8 +18,6 @@ export function ending(world: World): string | undefined {
   if (clusters.some((etcd) => !canRecover(world, etcd) && !isBeingEnded(world, etcd)))
     return 'quorum-lost-to-faults';
   if (clusters.some((etcd) => cannotGrow(world, etcd)) && mustGrow(world, fleet)) return 'etcd-cannot-grow';
-
-  if (hasNoWayOut(world, fleet)) return 'nothing-to-hand-over-to';
   return isWhole(world, fleet) ? 'whole' : undefined;
 }
 
@@ -83,15 +81,4 @@ function serves({ hosts }: World, { id, state }: Instance): boolean {
     return seat?.etcd === etcd && etcd.servesRead(seat.member);
   });
   return state === 'InService' && votes && api !== 'stopped' && !cordoned;
-}
-
-/** The only voter's root volume is to be replaced. No launch can come, and letting it go would end the cluster. */
-function hasNoWayOut({ config, hosts }: World, { instances }: Fleet): boolean {
-  const alone = [...hosts.clusters.values()].some(({ voters }) => voters.length === 1);
-  return (
-    config.identity === 'replace' &&
-    alone &&
-    instances.length === 1 &&
-    instances[0]!.state === 'ReplacingRootVolume:Wait'
-  );
 }

@@ -126,8 +126,9 @@ function letLaunchesCome({ world, status }: Desk): void {
     group.suspended = [];
     if (group.launchTiming === 'after' || group.launchTiming === 'never') group.launchTiming = undefined;
   }
-  if (status.instances.some(({ lifecycleState }) => lifecycleState === 'ReplacingRootVolume:Wait'))
-    world.reconfigure({ whenNoReplacement: 'proceed' });
+  if (!status.instances.some(({ lifecycleState }) => lifecycleState === 'ReplacingRootVolume:Wait')) return;
+  world.reconfigure({ whenNoReplacement: 'proceed' });
+  if (status.wanted === 1) world.managedGroups().find(({ deleting }) => !deleting)!.desired += 1;
 }
 
 /** Returns the test of a version that can work with the cluster's. */

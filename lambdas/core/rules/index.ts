@@ -1,5 +1,5 @@
 import { describeMember, doubtOf, reason } from '../explain';
-import type { Instance, View } from '../view';
+import { isCertain, type Instance, type View } from '../view';
 import { handOver } from './handover';
 import { gateLaunches, letInRegardless, runJoins } from './joins';
 import { moveLeadership } from './leadership';
@@ -23,10 +23,11 @@ export function* proposals(view: View): Proposals {
       instances.find(({ held, gated, preparing }) => held || gated || preparing) ??
       instances.find(leftAMember);
     if (concerned) yield wait(concerned, doubt);
-    return;
   }
-  yield* moveLeadership(view);
-  yield* removeDeadMembers(view);
+  const sound = { ...view, clusters: view.clusters.filter(isCertain) };
+  yield* moveLeadership(sound);
+  yield* removeDeadMembers(sound);
+  if (doubt) return;
   for (const instance of config.identity === 'keep' ? instances.filter(leftAMember) : [])
     yield wait(
       instance,

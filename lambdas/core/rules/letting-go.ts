@@ -44,7 +44,8 @@ export function* letMemberlessGo(view: View): Proposals {
       if (held || gone) yield wait(instance, because.mayBelong(doubted, instance));
       continue;
     }
-    const ending = held ? finish(view, instance) : [];
+    // The gate refuses the hook's end while a step is left, which is no reason to tell an operator.
+    const ending = (held ? finish(view, instance) : []).filter(({ code }) => code !== 'not-allowed');
     const heldAnyway = ending[0]?.action.kind === 'wait';
     const pause = awaitSilentNode(view, instance);
     const steps = (record.cleanUp ?? []).filter((step) => !pause || step !== 'delete-node');

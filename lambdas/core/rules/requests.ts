@@ -2,7 +2,7 @@ import type { Request } from '../control';
 import type { Decision } from '../decision';
 import { describeMember, type Reason } from '../explain';
 import { mayGo } from '../safety';
-import { instanceOf, isWrittenOff, type View } from '../view';
+import { instanceOf, isGivenUp, isWrittenOff, type View } from '../view';
 import { complete, note, vetted, type Proposals } from './propose';
 import { removeMember } from './removal';
 
@@ -67,7 +67,7 @@ function removeOnRequest(view: View, request: Request & { kind: 'remove-member' 
 
   // A retained instance may be terminated without a hook, so this is the safe way out for its member.
   const retained = member.instance?.phase === 'retained' ? member.instance : undefined;
-  if (member.routes.length > 0 && !retained)
+  if (!isGivenUp(view, member) && !retained)
     return refuse(`${describeMember(member)} is alive. Terminate its instance instead.`);
   if (retained && !isWrittenOff(view, member)) {
     const { blockers } = mayGo(view, retained);

@@ -16,8 +16,9 @@ export function isClusterEnding(view: View, { group }: Instance): boolean {
       const blank = cluster.foreign.length === 0 && instances.every(({ off, answer }) => off || answer);
       return (blank || state.ending) && observation.groups.every(isEnding);
     }
+    // One that is missing from its group may have been detached, to be kept.
     const ending = voters.every(({ instance }) =>
-      instance?.group ? isEnding(instance.group) : instance?.gone,
+      instance?.group && instance.phase !== 'missing' ? isEnding(instance.group) : instance?.gone,
     );
     return ending && (cluster.quorum || state.ending || isStillComplete(cluster));
   });
@@ -48,8 +49,7 @@ export function isDeadWithKeep({ instances, clusters, config }: View, instance: 
   }
   // The outage that the operator accepted has already begun.
   const alone = clusters.every((cluster) => cluster.members.length === 1);
-  if (config.acceptOutage && alone && members.some(({ silent, routes }) => silent && routes.length === 0))
-    return true;
+  if (config.acceptOutage && alone && members.some(({ silent }) => silent)) return true;
   return members.every(
     ({ health, routes, namedLeader }) => health === 'down' || (hung && routes.length === 0 && !namedLeader),
   );

@@ -15,7 +15,7 @@ export const CLAUSES = {
   'member-gone': 'Order',
   /** No working API server is traded for one that does not work. */
   serving: 'Order',
-  /** Clients have been sent to the replacement. */
+  /** DNS and the load balancer send clients to a node that stays. */
   reachable: 'Order',
   /** A launch hook ends once its instance votes and serves. */
   joined: 'Order',

@@ -17,8 +17,8 @@ function* must(holds: unknown, otherwise: string, clause: 'valid' | 'ours' = 'va
   if (!holds) yield [clause, because.notAllowed(otherwise)];
 }
 
-function* certain(view: View): Breaches {
-  const doubt = doubtOf(view);
+function* certain(view: View, only?: string): Breaches {
+  const doubt = doubtOf(view, only);
   if (doubt) yield ['certain', doubt];
 }
 
@@ -31,7 +31,12 @@ export function caseOfChange(view: View, change: Change): Case {
     return other(must(on.held && on.members.length === 0, `${on.id} is no memberless instance that we hold`));
 
   const judged = caseOfVerb(view, change, on);
-  return { ...judged, breaches: [...certain(view), ...judged.breaches] };
+  // Leadership, and a member that goes alone, are the business of their own cluster.
+  const only =
+    'cluster' in change && judged.members.every((each) => is.isWrittenOff(view, each))
+      ? change.cluster
+      : undefined;
+  return { ...judged, breaches: [...certain(view, only), ...judged.breaches] };
 }
 
 function caseOfVerb(view: View, change: Change, on: Instance): Case {
@@ -87,8 +92,8 @@ function caseOfVerb(view: View, change: Change, on: Instance): Case {
 
 export function caseOfDeparture(view: View, instance: Instance): Case {
   const members = is.askedForFirst(view, instance);
-  const ours = must(instance.leaving, `${instance.id} is not leaving`, 'ours');
-  return { act: 'take-out', instance, members, breaches: [...ours, ...spared(view, instance, members)] };
+  const leaving = must(instance.leaving, `${instance.id} is not leaving`);
+  return { act: 'take-out', instance, members, breaches: [...leaving, ...spared(view, instance, members)] };
 }
 
 export function caseOfCompletion(view: View, hook: Hook, result: 'CONTINUE' | 'ABANDON'): Case {
@@ -157,8 +162,7 @@ function* following(view: View, members: EtcdMember[]): Breaches {
 
 function* outOfService(view: View, instance: Instance): Breaches {
   if (is.owesBackup(view, instance)) yield ['backup', because.notAllowed('beforeRemoveCommand has not run')];
-  for (const step of is.stepsLeft(view, instance))
-    yield ['out-of-service', because.notAllowed(`${step} has not been done on ${instance.id}`)];
+  for (const step of is.stepsLeft(view, instance)) yield ['out-of-service', because.undone(step, instance)];
 }
 
 function* mapped(view: View, instance: Instance): Breaches {
@@ -173,9 +177,11 @@ function* lettingGo(view: View, instance: Instance): Breaches {
   if (members.length > 0 && keep)
     yield* [...spared(view, instance, members), ...outOfService(view, instance)];
   if (members.length === 0 && record.voted && !keep) yield* replaced(view, instance);
+  for (const step of record.cleanUp?.filter((each) => each !== 'delete-node') ?? [])
+    yield ['out-of-service', because.undone(step, instance)];
   yield* following(view, members);
   const lost = [...members, ...is.mayLiveOn(view, instance)];
-  for (const cluster of view.clusters) yield* quorumWithout(view, cluster, lost, 'away', instance);
+  for (const cluster of view.clusters) yield* quorumWithout(view, cluster, lost, instance);
 }
 
 function* cleanUp(
@@ -185,7 +191,7 @@ function* cleanUp(
 ): Breaches {
   const { leaving, members, record, id } = instance;
   yield* must(
-    leaving && members.length === 0 && record.cleanUp?.includes(step),
+    view.config.identity === 'replace' && leaving && members.length === 0 && record.cleanUp?.includes(step),
     `${step} is not due for ${id}`,
   );
   yield* mapped(view, instance);

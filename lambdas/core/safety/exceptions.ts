@@ -35,9 +35,9 @@ export const EXCEPTIONS = {
     holds: (view, _, members) => !isKeep(view) && members.every(is.isDeadWeight),
   },
   'volume-needed': {
-    when: 'its etcd is down, and the replacement needs its volume',
+    when: 'its etcd is down or it is hung, and the replacement needs its volume',
     acts: ['let-go'],
-    waives: [...WAITING, ...DOUBT],
+    waives: ['whole', 'serving', 'out-of-service', ...DOUBT],
     holds: (view, instance) => isKeep(view) && isDeadWithKeep(view, instance!),
   },
   'remove-first': {
@@ -47,7 +47,10 @@ export const EXCEPTIONS = {
     // Once it answers, we know whether its etcd version can join.
     holds: (view) =>
       view.config.order === 'remove-first' &&
-      is.joining(view).some(({ answer, record }) => answer ?? lasted(record.firstSeenAt, PATIENCE, view.now)),
+      is
+        .joining(view)
+        .filter(({ record }) => !record.voted && record.join?.state !== 'abandoned')
+        .some(({ answer, record }) => answer ?? lasted(record.firstSeenAt, PATIENCE, view.now)),
   },
   proceed: {
     when: 'no replacement has launched in 5 min, and whenNoReplacement is proceed',
@@ -67,7 +70,7 @@ export const EXCEPTIONS = {
     when: 'it is off, or could not be taken out of service in 5 min',
     acts: ['take-out', 'let-go'],
     waives: ['out-of-service'],
-    holds: (view, instance) => instance && is.stepsToDo(view, instance).length === 0,
+    holds: (view, instance, members) => members.length > 0 && is.stepsToDo(view, instance!).length === 0,
   },
   'keeps-rejoining': {
     when: 'it keeps adding a member that casts no vote, which is removed once it is gone',
@@ -79,7 +82,7 @@ export const EXCEPTIONS = {
   blank: {
     when: 'etcd was never set up on it, and now cannot be',
     acts: ['let-go'],
-    waives: DOUBT,
+    waives: ['certain'],
     holds: (view, instance) => is.isProvedBlank(view, instance!),
   },
   'aws-cap': {
@@ -112,8 +115,8 @@ export const EXCEPTIONS = {
     waives: ['joined', 'certain'],
     holds: (view, instance) => hasNoPlace(view, instance!),
   },
-  'remove-silent': {
-    when: 'an operator asked to remove a member that does not answer',
+  'remove-sick': {
+    when: 'an operator asked to remove a member that does not answer, or is sick and leaving',
     acts: ['take-out'],
     waives: [...WAITING, 'ours'],
     holds: (view, _, [member, other]) => member && !other && is.isGivenUp(view, member),

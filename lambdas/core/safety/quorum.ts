@@ -1,57 +1,48 @@
 import { because } from '../explain';
-import { isHealthy, isReliable, majority, mayJoin, votersOf } from '../view';
+import { hasStopped, isHealthy, isReliable, majority, mayJoin, votersOf } from '../view';
 import type { Cluster, EtcdMember, Instance, View } from '../view';
 import type { Breaches } from './clauses';
 
 /**
- * Projects a cluster without the members `lost`. One that is `removed` lowers the majority, and one that is `away`
- * does not. Of 3 voters, either needs both the others. Of 4, a removal needs 2 and an absence 3. Of 2, a removal
- * needs the other, and an absence is an outage. `going` is the instance that is to be let go, if any.
+ * Projects a cluster without the members `lost`. One that is removed lowers the majority. One that is `away`, on an
+ * instance that is let go, does not. So of 3 voters, either needs both the others. Of 4, a removal needs 2 and an
+ * absence 3. Of 2, a removal needs the other, and an absence is an outage.
  */
-export function* quorumWithout(
-  view: View,
-  cluster: Cluster,
-  lost: EtcdMember[],
-  fate: 'removed' | 'away',
-  going?: Instance,
-): Breaches {
+export function* quorumWithout(view: View, cluster: Cluster, lost: EtcdMember[], away?: Instance): Breaches {
   const voters = votersOf(cluster);
   const given = voters.filter((voter) => lost.includes(voter));
   const rest = voters.filter((voter) => !lost.includes(voter));
   const [first] = given;
-  const castNoVote = given.every(({ silent, started }) => silent || !started);
   // A is alone. D is let go as no member, joins in the seconds that it has left, and goes off: A is 1 of 2 for good.
   const joiners = view.instances.filter(
     (each) =>
-      (each === going || each.shuttingDown || each.record.join?.state === 'running') &&
+      (each === away || each.shuttingDown || each.record.join?.state === 'running') &&
       mayJoin(view, each, cluster),
   );
+  if (away?.off || (!first && !joiners.some((each) => each === away))) return;
+  if (first && rest.length === 0 && view.config.identity === 'replace')
+    return yield ['copies', because.lastMember(first)];
 
-  if (fate === 'removed') {
-    if (!first) return;
-    if (rest.length === 0) return yield ['copies', because.lastMember(first)];
-    // The quorum that has just served a read cannot have included a machine that is off.
-    if (first.instance?.off && first.health === 'down') return;
-  } else {
-    if (going?.off || (castNoVote && !joiners.some((each) => each === going))) return;
-    // With A proved silent and B and C unheard, the two may be a quorum that we cannot see.
-    if (!cluster.quorum && voters.filter(({ silent }) => !silent).length < majority(voters.length)) return;
+  if (cluster.quorum) {
+    // The quorum that has just served a read cannot have included a machine that had stopped.
+    if (!away && first!.silent && hasStopped(first!.instance)) return;
+  } else if (away) {
+    // We see no quorum, but with A proved silent and B and C unheard, those two may be one.
+    if (given.every(({ silent, instance }) => silent && instance === away)) return;
+    if (voters.filter(({ silent }) => !silent).length < majority(voters.length)) return;
   }
 
-  // Dropping a voter that casts no vote only lowers the majority, so then even one that is going off may count.
-  // One that is down may be voting unseen, but its repair does not wait for a peer's hook to open.
-  const counts = (voter: EtcdMember) => {
-    if (first && castNoVote && fate === 'removed') return isHealthy(voter);
-    if (given.every(({ health }) => health === 'down'))
-      return isHealthy(voter) && !voter.instance?.shuttingDown;
-    return isReliable(voter);
-  };
-  const left = rest.filter(counts).length;
-  const size = fate === 'removed' ? rest.length : voters.length;
+  // A member that is down may be voting unseen, so the rest must do without it. But its repair
+  // does not wait for a peer that is only on its way to our hook.
+  const isRepair = given.every(({ health, started }) => health === 'down' || !started);
+  const left = rest.filter((voter) =>
+    isRepair ? isHealthy(voter) && !voter.instance?.shuttingDown : isReliable(voter),
+  ).length;
+  const size = away ? voters.length : rest.length;
   if (first && left < majority(size)) {
     if (left === rest.length) yield ['outage', because.outage(first, size)];
     else yield ['majority', because.noMajority(first, left, size)];
-  } else if (joiners[0] && left < majority(size + joiners.length)) {
-    yield ['majority', because.mayJoin(joiners[0], cluster.name)];
+  } else if (left < majority(size + joiners.length)) {
+    yield ['majority', because.mayJoin(joiners[0]!, cluster.name)];
   }
 }

@@ -14,7 +14,7 @@ export function* spared(view: View, instance: Instance | undefined, members: Etc
     const cluster = is.clusterOf(view, member);
     if (keep) yield* othersPresent(view, member);
     else if (instance) yield* atStrength(view, instance, member);
-    yield* quorumWithout(view, cluster, [member], keep ? 'away' : 'removed');
+    yield* quorumWithout(view, cluster, [member], keep ? instance : undefined);
     const version = upgradeBlocker(view, member);
     if (version) yield ['whole', version];
     yield* calm(cluster);
@@ -34,7 +34,8 @@ export function* replaced(view: View, instance: Instance): Breaches {
     if (short) yield ['replacement', short];
   }
   for (const other of votingBeside(view, instance))
-    if (!other.record.served) yield ['serving', because.notServing(other)];
+    if (other.leaving ? !other.record.served : is.serviceOf(view, other) < is.SERVICE.serving)
+      yield ['serving', because.notServing(other)];
 }
 
 /**

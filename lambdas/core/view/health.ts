@@ -1,6 +1,7 @@
 import type { HexId } from '../observation';
 import type { MemberState } from '../state';
 import { lasted, LONGEST_GAP_WHILE_DOWN, MINUTE, SECOND } from '../time';
+import { hasStopped } from './terms';
 import type { Answered, EtcdMember, ProbeResult, View } from './types';
 
 /** Longer than the audit's period, so that a quiet cluster stays settled. */
@@ -40,7 +41,7 @@ export function judgeHealth(member: Subject, evidence: Evidence, context: Contex
     health,
     detail,
     settled: healthy && lasted(spell?.since, config.settleSeconds * SECOND, now),
-    silent: leaderless || (unheard && (refused || instance?.off === true)),
+    silent: unheard && (refused || hasStopped(instance)),
   };
 }
 

@@ -66,8 +66,8 @@ function viewInstance(
   const gone = record.termination !== undefined;
   const off = gone || machine === 'stopping' || machine === 'stopped';
   const preparing = asked && !isLeaving(phase);
-  // A retained instance has had its hook ended, and runs on.
-  const letGo = record.departure?.end?.by === 'us' && phase !== 'retained';
+  // Whoever ended our hook, another tool's may be over at any moment. A retained instance runs on.
+  const letGo = phase === 'waiting' && (hook === 'ended' || record.departure?.end !== undefined);
   const shuttingDown = off || letGo || phase === 'past-hooks' || record.handover?.stage.is === 'prepared';
   return {
     id,

@@ -63,10 +63,10 @@ function isPossible(view: View, member: EtcdMember, instance: Instance): boolean
   const { record, answer, off, gone } = instance;
   if (member.candidates.length > 0) return member.candidates.includes(instance);
   const own = answer?.clusters[member.cluster]?.local;
-  // With `keep` a member whose instance is gone may have come back here, unseen.
+  // With `keep` a member whose instance is off may have come back here, unseen.
   if (view.config.identity === 'keep')
     return (
-      (!member.instance || member.instance.gone) &&
+      (!member.instance || member.instance.off) &&
       !off &&
       !(own && (own.reached || own.why === 'unreachable'))
     );
@@ -87,11 +87,11 @@ export const mayRetireItself = (view: View, instance: Instance): boolean =>
   instance.members.length === 1 &&
   mayLiveOn(view, instance).length === 0;
 
-/** What names an instance's Node. A gone one's address may be a new node's, and on k3s deleting a Node removes its member. */
+/** What names an instance's Node. Its address may be a new node's, and on k3s deleting a Node removes its member. */
 export function nodeOf(view: View, { id, gone, record: { address } }: Instance) {
-  if (!gone) return { instanceId: id, address };
   const reused =
-    view.instances.some((other) => !other.gone && other.record.address === address) ||
+    view.instances.some((other) => other.id !== id && !other.gone && other.record.address === address) ||
     membersOf(view).some(({ hosts }) => hosts.some((host) => host === address));
-  return { instanceId: id, formerAddress: reused ? undefined : address };
+  const own = reused ? undefined : address;
+  return gone ? { instanceId: id, formerAddress: own } : { instanceId: id, address: own };
 }

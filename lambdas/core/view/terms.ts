@@ -1,4 +1,5 @@
 import { HOLD_CAP_SECONDS } from '../metrics';
+import type { Step } from '../state';
 import { HOUR, lasted, PATIENCE, SECOND } from '../time';
 import type { Cluster, EtcdMember, Instance, View } from './types';
 
@@ -42,6 +43,10 @@ export const isDeadWeight = (member: EtcdMember): boolean =>
 
 export const leads = (view: View, member: EtcdMember): boolean =>
   member.namedLeader || clusterOf(view, member).leader === member;
+
+/** One that is only on its way there may vote, or join, for some seconds yet. */
+export const hasStopped = (instance?: Instance): boolean =>
+  instance?.off === true && instance.machine !== 'shutting-down' && instance.machine !== 'stopping';
 
 export const isStaying = ({ leaving, mayTerminate }: Instance): boolean => !leaving && !mayTerminate;
 
@@ -95,10 +100,11 @@ export const isProvedBlank = (view: View, instance: Instance): boolean =>
 /** It could yet become a voter by itself. A removed etcd stays out, but a removed k3s restarts and joins again. */
 export function mayJoin(view: View, instance: Instance, cluster: Cluster): boolean {
   const { identity, apiServer } = view.config;
-  const { off, machine, record } = instance;
-  if (identity === 'keep' || (off && machine !== 'shutting-down') || isFenced(view, instance)) return false;
+  const { voted, served } = instance.record;
+  if (identity === 'keep' || hasStopped(instance) || isFenced(view, instance)) return false;
   if ([...votersOf(cluster), ...cluster.foreign].some((each) => each.instance === instance)) return false;
-  return !record.voted || apiServer.kind === 'with-etcd';
+  // Having voted in one cluster, it may have yet to join the other.
+  return !(view.clusters.length > 1 ? served : voted) || apiServer.kind === 'with-etcd';
 }
 
 export const removalRequest = ({ requests }: View, { cluster, id }: EtcdMember) =>
@@ -106,9 +112,10 @@ export const removalRequest = ({ requests }: View, { cluster, id }: EtcdMember) 
     (asked) => asked.kind === 'remove-member' && asked.cluster === cluster && asked.member === id,
   );
 
-/** It does not answer, and an operator has asked for its removal. */
+/** An operator has asked for its removal, and it does not answer, or is sick and leaving. */
 export const isGivenUp = (view: View, member: EtcdMember): boolean =>
-  member.routes.length === 0 && removalRequest(view, member) !== undefined;
+  (member.routes.length === 0 || (!isHealthy(member) && member.instance?.leaving === true)) &&
+  removalRequest(view, member) !== undefined;
 
 export const isWrittenOff = (view: View, member: EtcdMember): boolean =>
   isDeadWeight(member) || isGivenUp(view, member);
@@ -125,20 +132,24 @@ export function outOfServiceSteps({ config }: Pick<View, 'config'>): ('drain' | 
   );
 }
 
-/** Those of them that have not been done. A drain that ran out of time has had its chance. */
-export const stepsLeft = (view: View, { record, answer }: Instance): ('drain' | 'stop-api')[] =>
+/** Once a handover is called off, its undoing may have begun, so nothing of it counts as done. */
+const stateOf = ({ record: { handover } }: Instance, step: Step) =>
+  handover?.stage.is === 'called-off' ? undefined : handover?.steps[step]?.state;
+
+/** The steps out of service that have not been done. A drain that ran out of time has had its chance. */
+export const stepsLeft = (view: View, instance: Instance): ('drain' | 'stop-api')[] =>
   outOfServiceSteps(view).filter((step) => {
-    const state = record.handover?.steps[step]?.state;
+    const state = stateOf(instance, step);
     // An API server may have been started again, by somebody or by a new root volume.
     return step === 'drain'
       ? state !== 'done' && state !== 'failed'
-      : state !== 'done' || answer?.api === 'ready';
+      : state !== 'done' || instance.answer?.api === 'ready';
   });
 
 export const stepsToDo = (view: View, instance: Instance): ('drain' | 'stop-api')[] =>
-  stepsLeft(view, instance).filter((step) => instance.record.handover?.steps[step]?.state !== 'skipped');
+  stepsLeft(view, instance).filter((step) => stateOf(instance, step) !== 'skipped');
 
-export const owesBackup = ({ config }: View, { record }: Instance): boolean =>
+export const owesBackup = ({ config }: View, instance: Instance): boolean =>
   config.beforeRemoveCommand !== undefined &&
   config.identity === 'replace' &&
-  record.handover?.steps.backup?.state !== 'done';
+  stateOf(instance, 'backup') !== 'done';

@@ -105,7 +105,7 @@ export type EtcdMember = Readonly<{
   detail: string;
   /** Healthy for `settleSeconds`. */
   settled: boolean;
-  /** It is proved to cast no vote, by EC2's word or its own node's. Being unreachable proves no such thing. */
+  /** It does not run, by EC2's word or its own node's. Being out of our reach shows no such thing. */
   silent: boolean;
   /** Another member says that it leads. */
   namedLeader: boolean;

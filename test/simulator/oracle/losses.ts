@@ -80,7 +80,9 @@ export class Losses {
     const { hosts, oracle, clock } = this.world;
     if (config.transport === 'direct' || config.apiServer.kind === 'none') return;
     const awsTakesItAnyway = clock.now() - host.instance.stateSince > 46.5 * HOUR;
-    if (!serving.has(host) || !apiReady(host) || awsTakesItAnyway) return;
+    // Nothing tells such a machine from a hung one, whose member has to go before anyone can join.
+    const seemsHung = host.portClosed && !host.agent;
+    if (!serving.has(host) || !apiReady(host) || awsTakesItAnyway || seemsHung) return;
 
     const running = hosts.running();
     const voted = (other: Host) =>
