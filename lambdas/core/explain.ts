@@ -44,7 +44,7 @@ export const REASONS = {
   'endpoint-stale':
     'See what updates the record. If the name points at a load balancer, unset `apiEndpoint`.',
   'balancer-unhealthy': "Check the load balancer's health check against the new node.",
-  'may-join': 'Mend its SSM agent, or terminate the instance through EC2.',
+  'may-join': 'Mend its SSM agent, or stop the instance through EC2.',
   'not-allowed': 'Report it: the safety gate refused a step that should not have been proposed.',
   'node-unreachable': "Check the node's SSM agent.",
   'change-failed': 'Read the error. The change is tried again, with back-off.',
@@ -141,6 +141,11 @@ export const because = {
   notServing: ({ id, silence }: Instance, code: ReasonCode = 'api-not-ready') =>
     reason(code, `The API server on ${id} is not ${silence ? `known to be ready (${silence})` : 'ready'}.`),
   noneServing: () => reason('api-not-ready', 'No other API server is known to be ready.'),
+  noneStays: (view: View, name: string) =>
+    reason(
+      joining(view).length > 0 ? 'awaiting-replacement' : 'no-replacement',
+      `Every voter is leaving, so ${name} can give no node that stays.`,
+    ),
   notInEndpoint: (name: string) => reason('endpoint-stale', `${name} gives no node that stays.`),
   endpointCached: (name: string, ttl: number) =>
     reason('endpoint-stale', `Clients may keep the old answer for ${name} for up to ${ttl} s.`),

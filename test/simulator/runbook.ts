@@ -110,6 +110,15 @@ function stopOrRelease(desk: Desk): void {
   }
 }
 
+function releaseStopped(desk: Desk): void {
+  if (listed(desk).some(({ on }) => on)) return;
+  for (const host of named(desk, 'cluster-unseen')) {
+    const members = desk.world.oracle.losses.membersOn(host);
+    for (const [etcd, { id }] of members) if (etcd.leader) etcd.remove(etcd.leader, id);
+    if (members.every(([, { removed }]) => removed)) release(desk, [host]);
+  }
+}
+
 function restartMembers(desk: Desk): void {
   for (const host of listed(desk)) for (const seat of host.seats.values()) desk.world.hosts.start(host, seat);
 }
@@ -209,6 +218,7 @@ async function clearRetained(desk: Desk): Promise<void> {
   if (!next || status.instances.some(isLeft)) return;
 
   const members = membersOn(desk, next);
+  if (!keep && members.length > 0) addNodes(desk);
   const refused = members.some(({ id }) => status.at - (asked.get(id) ?? Infinity) > 2 * MINUTE);
   const ending = world.managedGroups().every(({ deleting }) => deleting);
   if ((ending && refused) || ((keep || refused || members.length === 0) && isSpare(next))) {
@@ -221,7 +231,7 @@ async function clearRetained(desk: Desk): Promise<void> {
 export const RUNBOOK: Record<string, Action[]> = {
   'no-quorum': [restartMembers, mendAgents],
   'quorum-at-risk': [restartMembers, mendAgents],
-  'cluster-unseen': [mendAgents],
+  'cluster-unseen': [mendAgents, releaseStopped],
   'node-unreachable': [mendAgents],
   'ssm-unreachable': [mendAgents],
   'may-join': [mendAgents, stopOrRelease],

@@ -44,7 +44,9 @@ export function resulted(state: State, expiresAt: number, outcome: Outcome, now:
   const message = `${outcome.status}${outcome.detail ? `: ${outcome.detail}` : ''}`;
   state.tries[key] = { verb, count, at: now, succeeded, detail: message };
   // A change that has to be made again and again is no progress, however often it succeeds.
-  if (succeeded && count === 1 && verb !== 'start-api' && verb !== 'uncordon') progress(state, record);
+  // Nor is a transfer: a refresh that is started again in a stall would buy itself time with each leader that it takes.
+  if (succeeded && count === 1 && !['start-api', 'uncordon', 'move-leader'].includes(verb))
+    progress(state, record);
 
   const request = settle(state, pending.requestId, succeeded);
   journal(state, { at: now, kind: 'result', code: verb, message, instanceId, request });

@@ -28,6 +28,8 @@ export function* letGoRegardless(view: View): Proposals {
 function fenceFor(view: View, instance: Instance): Change | undefined {
   const { answer, members, record } = instance;
   if (view.config.identity === 'keep' || view.config.transport !== 'ssm' || !answer) return undefined;
+  // One that returns to the warm pool may have to join by itself one day.
+  if (instance.listing?.lifecycleState === 'Warmed:Pending:Wait') return undefined;
   const running = Object.values(answer.clusters).some(({ local }) => local.reached);
   if (running || members.length > 0 || record.voted || record.removed || record.fence) return undefined;
   const fence: Change = { verb: 'retire', on: addressOf(instance), ifBlank: true };

@@ -33,9 +33,10 @@ export function* replaced(view: View, instance: Instance): Breaches {
     const short = shortfall(view, cluster, instance);
     if (short) yield ['replacement', short];
   }
-  for (const other of votingBeside(view, instance))
-    if (other.leaving ? !other.record.served : is.serviceOf(view, other) < is.SERVICE.serving)
-      yield ['serving', because.notServing(other)];
+  // Only the replacement. An older node's broken API server may be just what the refresh is on its way to.
+  const [newest] = votingBeside(view, instance).filter(is.isStaying).sort(is.newestFirst);
+  if (newest && is.serviceOf(view, newest) < is.SERVICE.serving)
+    yield ['serving', because.notServing(newest)];
 }
 
 /**
@@ -130,7 +131,8 @@ function* reachable(view: View, instance: Instance): Breaches {
       (member) => !member.instance || is.isStaying(member.instance),
     );
     const given = staying.flatMap(({ record }) => record.inEndpointSince ?? []);
-    if (given.length === 0) yield ['reachable', because.notInEndpoint(apiEndpoint)];
+    if (staying.length === 0) yield ['reachable', because.noneStays(view, apiEndpoint)];
+    else if (given.length === 0) yield ['reachable', because.notInEndpoint(apiEndpoint)];
     else if (!lasted(Math.min(...given), ttl * SECOND, now))
       yield ['reachable', because.endpointCached(apiEndpoint, ttl)];
   }

@@ -122,7 +122,7 @@ story('when DynamoDB fails in mid-handover, the step that was next is not sent',
   expect(heartbeatAge(s, 'B')).toBeLessThanOrEqual(MINUTE);
 });
 
-story('D13: a throttled heartbeat is tried again, and disturbs nothing', STUCK, async (s) => {
+story('a throttled heartbeat is tried again, and disturbs nothing', STUCK, async (s) => {
   s.before('heartbeat', () => s.faults.once('aws-throttles'));
   s.terminate('B', 'C');
   await s.pass(20);

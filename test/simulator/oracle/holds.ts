@@ -63,7 +63,10 @@ export class Holds {
     // Measuring the state is dear, and it grows slowly.
     if (++this.reviews % 10 > 0) return;
     const recent = [...hosts.all.values()].filter(
-      ({ instance }) => instance.state !== 'Terminated' || now - instance.stateSince < HOUR,
+      (host) =>
+        host.instance.state !== 'Terminated' ||
+        now - host.instance.stateSince < HOUR ||
+        oracle.losses.membersOn(host).length > 0,
     );
     const allowed = STATE_BYTES.base + STATE_BYTES.perInstance * recent.length * config.clusters.length;
     if (world.table.bytes() > allowed) oracle.violated('Bounds', 'the state outgrows the fleet');

@@ -3,7 +3,7 @@ import { keep, MINUTE, story } from './story';
 const KEPT = 'begin stop-api handed-over';
 const KOPS = keep({ preset: 'kops', clusters: [{ name: 'main' }, { name: 'events' }, { name: 'cilium' }] });
 
-story('K1: three groups refreshed at once lose one node at a time, and no member', KOPS, async (s) => {
+story('three groups refreshed at once lose one node at a time, and no member', KOPS, async (s) => {
   const ids = s.etcd().members.map(({ id }) => id);
   for (const group of s.config.groups!) s.autoScaling.startRefresh(group);
   let fewest = 3;
@@ -16,7 +16,7 @@ story('K1: three groups refreshed at once lose one node at a time, and no member
   expect(s.steps()).toEqual([`B: ${KEPT}`, `A: move-leader move-leader move-leader ${KEPT}`, `C: ${KEPT}`]);
 });
 
-story('K2: one member down in cilium holds the node, and the reason names cilium', KOPS, async (s) => {
+story('one member down in cilium holds the node, and the reason names cilium', KOPS, async (s) => {
   s.etcdOf('C', 'crashed', 'cilium');
   s.terminate('B');
   await s.pass(5 * MINUTE);
@@ -24,7 +24,7 @@ story('K2: one member down in cilium holds the node, and the reason names cilium
   s.expectHeld('B', 'member-unhealthy', 'cilium', '(C)');
 });
 
-story('K3: of several clusters, only the one that the leaver leads is moved', KOPS, async (s) => {
+story('of several clusters, only the one that the leaver leads is moved', KOPS, async (s) => {
   s.lead('B', 'events');
   s.terminate('B');
   await s.gone('B');
@@ -34,7 +34,7 @@ story('K3: of several clusters, only the one that the leaver leads is moved', KO
 });
 
 story(
-  'K3: with replace, the node leaves every cluster before its hook ends',
+  'with replace, the node leaves every cluster before its hook ends',
   {
     config: { clusters: [{ name: 'main' }, { name: 'events', port: 2383 }] },
   },
@@ -46,23 +46,19 @@ story(
   },
 );
 
-story(
-  'K6: a hook that node-termination-handler completes is alarmed, and the member stays',
-  KOPS,
-  async (s) => {
-    s.rival = true;
-    s.etcdOf('C', 'lagging');
-    s.terminate('B');
-    await s.gone('B');
-    await s.pass(2 * MINUTE);
-    expect(s.steps()).toEqual(['B: hook-lost']);
-    expect(s.metrics.HooksLost).toBe(1);
-    expect(s.members()).toBe('ACD');
-  },
-);
+story('a hook that node-termination-handler completes is alarmed, and the member stays', KOPS, async (s) => {
+  s.rival = true;
+  s.etcdOf('C', 'lagging');
+  s.terminate('B');
+  await s.gone('B');
+  await s.pass(2 * MINUTE);
+  expect(s.steps()).toEqual(['B: hook-lost']);
+  expect(s.metrics.HooksLost).toBe(1);
+  expect(s.members()).toBe('ACD');
+});
 
 story(
-  'K6: a prepared node is safe to lose to a rival, and the next is prepared only once it is back',
+  'a prepared node is safe to lose to a rival, and the next is prepared only once it is back',
   keep(),
   async (s) => {
     s.rival = true;
@@ -83,24 +79,28 @@ story(
   },
 );
 
-story('K7: two hung nodes are let go at once although quorum is lost', KOPS, async (s) => {
+story('two hung nodes may be a quorum unseen, and are held until they are stopped', KOPS, async (s) => {
   for (const id of 'BC') {
     s.hang(id);
     s.autoScaling.setHealth(id, false);
   }
-  await s.until('C volume-needed', 20);
+  await s.pass(3 * MINUTE);
+  s.expectHeld('BC', 'quorum-at-risk');
+
+  for (const id of 'BC') s.autoScaling.stopMachine(id);
+  await s.until('C volume-needed', 2 * MINUTE);
   expect(s.steps()).toEqual(['B: volume-needed', 'C: volume-needed']);
   await s.until(() => s.etcd().commits());
 });
 
-story('K7: Unhealthy is not taken for down while SSM reaches no node at all', keep(), async (s) => {
+story('Unhealthy is not taken for down while SSM reaches no node at all', keep(), async (s) => {
   s.ssmDown = true;
   s.autoScaling.setHealth('B', false);
   await s.pass(3 * MINUTE);
   s.expectHeld('B', 'cluster-unseen', 'the agent does not answer');
 });
 
-story('K7: a node with one member down and the others healthy waits its turn', KOPS, async (s) => {
+story('a node with one member down and the others healthy waits its turn', KOPS, async (s) => {
   s.etcdOf('B', 'crashed', 'events');
   s.etcdOf('C', 'crashed', 'main');
   s.terminate('B');
@@ -109,7 +109,7 @@ story('K7: a node with one member down and the others healthy waits its turn', K
 });
 
 story(
-  'K8: the next node is held until the last member is back and settled',
+  'the next node is held until the last member is back and settled',
   keep({ preset: 'systemd' }),
   async (s) => {
     s.hosts.tempers = ['never-joins'];

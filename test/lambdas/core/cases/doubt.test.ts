@@ -50,11 +50,7 @@ story('a learner that serves a read is not a healthy voter', {}, async (s) => {
   const { view } = await s.whatIf((look) => {
     for (const { members } of answersIn(look)) if (members) members[2].learner = true;
   });
-  expect(view.clusters[0].members.map(({ health }) => health)).toEqual([
-    'healthy',
-    'healthy',
-    'unknown',
-  ]);
+  expect(view.clusters[0].members.map(({ health }) => health)).toEqual(['healthy', 'healthy', 'unknown']);
 });
 
 story("a member that answers on two instances, as after a disk was cloned, is neither's", {}, async (s) => {

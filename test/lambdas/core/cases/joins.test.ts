@@ -4,7 +4,7 @@ const JOINS = { joinCommand: 'join', resetCommand: 'reset', commandSeconds: 60 }
 const GATE = { launchGate: true };
 
 describe('joinCommand', () => {
-  story('J1: nodes that launch together join one at a time', { config: JOINS }, async (s) => {
+  story('nodes that launch together join one at a time', { config: JOINS }, async (s) => {
     s.autoScaling.setDesired('cp', 5);
     await s.until('E join');
     expect(s.member('D')).toMatchObject({ learner: false, condition: 'up' });
@@ -13,7 +13,7 @@ describe('joinCommand', () => {
   });
 
   story(
-    'J1: what a failed join left is removed, the node is reset, and the join is tried again',
+    'what a failed join left is removed, the node is reset, and the join is tried again',
     { config: JOINS },
     async (s) => {
       s.hosts.tempers = ['stuck-learner'];
@@ -26,7 +26,7 @@ describe('joinCommand', () => {
     },
   );
 
-  story('J1: a join whose result is lost keeps the next one waiting', { config: JOINS }, async (s) => {
+  story('a join whose result is lost keeps the next one waiting', { config: JOINS }, async (s) => {
     s.hosts.tempers = ['never-joins'];
     s.faults.rates['command-garbled'] = 1;
     s.autoScaling.setDesired('cp', 5);
@@ -43,7 +43,7 @@ describe('joinCommand', () => {
       s.autoScaling.setDesired('cp', 4);
       await s.gone('D');
       expect(s.steps()).toEqual([
-        expect.stringMatching(/^D:( join( join-failed)? reset){2} join-abandoned not-a-member$/),
+        expect.stringMatching(/^D:( join( join-failed)? reset){2} join-abandoned retire not-a-member$/),
       ]);
       expect(s.metrics.JoinsAbandoned).toBe(1);
     },
@@ -101,7 +101,7 @@ describe('joinCommand', () => {
 
 describe('the launch gate', () => {
   story(
-    'J2: the first nodes of a new cluster are let through, and the others join in turn',
+    'the first nodes of a new cluster are let through, and the others join in turn',
     {
       config: { ...JOINS, ...GATE },
       group: { desired: 0 },
@@ -119,7 +119,7 @@ describe('the launch gate', () => {
   );
 
   story(
-    'J2: a cluster whose every node is gone is not taken for a new one',
+    'a cluster whose every node is gone is not taken for a new one',
     { config: GATE, group: { desired: 1 } },
     async (s) => {
       s.autoScaling.terminateMachine('A');
@@ -130,7 +130,7 @@ describe('the launch gate', () => {
   );
 
   story(
-    'J2: nodes that were there before the gate may hold a cluster, though no etcd answers',
+    'nodes that were there before the gate may hold a cluster, though no etcd answers',
     { config: GATE, unseen: true },
     async (s) => {
       for (const id of 'ABC') s.etcdOf(id, 'crashed');
@@ -142,7 +142,7 @@ describe('the launch gate', () => {
   );
 
   story(
-    'J2: nodes that cannot be asked are not taken for a new cluster',
+    'nodes that cannot be asked are not taken for a new cluster',
     { config: GATE, group: { desired: 0 } },
     async (s) => {
       s.ssmDown = true;

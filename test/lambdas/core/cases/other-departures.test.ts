@@ -103,10 +103,11 @@ describe('no quorum', () => {
     expect(s.members()).not.toContain('B');
   });
 
-  story('an instance that seems to be no member is held, since the list may be stale', {}, async (s) => {
+  story('an instance that seems to be no member is held if it cannot prove it', {}, async (s) => {
     s.hosts.tempers = ['never-joins'];
     s.autoScaling.setDesired('cp', 4);
     await s.pass(MINUTE);
+    s.host('D').agent = false;
     s.etcdOf('B', 'partitioned');
     s.etcdOf('C', 'partitioned');
     s.autoScaling.terminateInGroup('D', true);

@@ -206,7 +206,7 @@ describe('the way in', () => {
   const BALANCED = { targetGroupArns: ['api'] };
 
   story(
-    'J6: the old API server stays up until the name gives a node that stays, and the TTL has passed',
+    'the old API server stays up until the name gives a node that stays, and the TTL has passed',
     {
       config: ENDPOINT,
       group: { desired: 1 },

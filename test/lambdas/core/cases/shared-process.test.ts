@@ -21,18 +21,14 @@ function orders(s: Story, outcome?: (change) => object | undefined) {
   return () => [...sent.values()];
 }
 
-story(
-  'K4: one command on the leaver removes its member and stops it, and it never rejoins',
-  HELD,
-  async (s) => {
-    const sent = orders(s);
-    s.hosts.tempers = ['never-joins'];
-    s.terminate('B');
-    await s.pass(4 * MINUTE);
-    expect([sent(), s.steps()]).toEqual([['B remove-member+retire'], ['B: begin remove-member']]);
-    expect([s.members(), s.host('B').retired]).toEqual(['AC', true]);
-  },
-);
+story('one command on the leaver removes its member and stops it, and it never rejoins', HELD, async (s) => {
+  const sent = orders(s);
+  s.hosts.tempers = ['never-joins'];
+  s.terminate('B');
+  await s.pass(4 * MINUTE);
+  expect([sent(), s.steps()]).toEqual([['B remove-member+retire'], ['B: begin remove-member']]);
+  expect([s.members(), s.host('B').retired]).toEqual(['AC', true]);
+});
 
 story('plan foretells that one command', K3S, async (s) => {
   const steps = await s.call((ports, config) => plan(ports, config, 'A'));
@@ -81,7 +77,7 @@ story(
   },
 );
 
-story('K4: a stop that fails is tried again for as long as the node is held', HELD, async (s) => {
+story('a stop that fails is tried again for as long as the node is held', HELD, async (s) => {
   s.hosts.tempers = ['never-joins'];
   s.failingVerbs.add('retire');
   s.terminate('B');

@@ -51,12 +51,14 @@ export class Story extends World {
   }
 
   etcdOf(id: string, condition: Condition, cluster = 'main'): void {
+    this.say(`the ${cluster} etcd of ${id} is ${condition}`);
     this.etcd(cluster).set(this.member(id, cluster), condition);
     this.oracle.watch();
   }
 
   /** Neither the agent nor any etcd answers, though EC2 says that the instance runs. */
   hang(id: string): void {
+    this.say(`${id} hangs`);
     this.host(id).agent = false;
     for (const cluster of this.host(id).seats.keys()) this.etcdOf(id, 'frozen', cluster);
   }
@@ -177,13 +179,18 @@ export class Story extends World {
     });
     const edited = structuredClone(observation);
     edit(edited);
-    const view = observe(stored.state, { ...stored, observation: edited, config: this.config, now: this.clock.now() });
+    const view = observe(stored.state, {
+      ...stored,
+      observation: edited,
+      config: this.config,
+      now: this.clock.now(),
+    });
     return { view, decision: decide(view) };
   }
 }
 
 /** Plays a script. It fails if the oracle saw a promise broken, and any failure comes with the transcript. */
-export async function play(given: Given, script: (s: Story) => Promise<void>): Promise<void> {
+export async function play(given: Given, script: (s: Story) => Promise<void>): Promise<string[]> {
   const { group, unseen = false, ...setup } = given;
   const groups = (setup.groups ?? PLAIN.groups).map((settings) => ({ ...settings, ...group }));
   const s = new Story({ ...PLAIN, ...setup, groups: structuredClone(groups) }, 1);
@@ -199,13 +206,27 @@ export async function play(given: Given, script: (s: Story) => Promise<void>): P
   jest.restoreAllMocks();
   const [violation] = s.oracle.violations;
   if (violation) failure = new Error(`A promise was broken. ${violation}`);
-  if (!failure) return;
+  if (!failure) return s.transcript;
   const told = new Error(`${failure.message}\n\n${s.transcript.slice(-60).join('\n')}`);
   told.name = failure.name;
   told.stack = failure.stack?.replace(failure.message, () => told.message);
   throw told;
 }
 
+/** Lines that every story has, or that the next line says again. */
+const ROUTINE =
+  /^ +0s | is (Pending|Terminating(:Wait)?|\S+:Proceed|Terminated)$|hook completing|result \S+: done$|note pinned/;
+const LONGEST_TRANSCRIPT = 50;
+
+/** The transcript is compared with its copy in `__snapshots__`, which `npm test -- -u` writes afresh. */
 export function story(name: string, given: Given, script: (s: Story) => Promise<void>): void {
-  test(name, () => play(given, script));
+  test(name, async () => {
+    const lines = (await play(given, script))
+      .filter((line) => !ROUTINE.test(line))
+      .map((line) => line.replace(/member \w+ \((.*?)\)/g, 'member $1').replaceAll('`', ''))
+      .filter((line, n, all) => line.slice(9) !== all[n - 1]?.slice(9));
+    const cut = lines.length - LONGEST_TRANSCRIPT;
+    if (cut > 0) lines.splice(LONGEST_TRANSCRIPT - 10, cut, `         (${cut} more lines)`);
+    expect(`\n${lines.join('\n')}\n`).toMatchSnapshot();
+  });
 }

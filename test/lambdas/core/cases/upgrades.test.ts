@@ -6,7 +6,7 @@ for (const [version, next] of [
   ['3.4.23', '3.5.16'],
 ]) {
   story(
-    `J3: a roll from ${version} to ${next} that stops half way keeps serving, and is a finding`,
+    `a roll from ${version} to ${next} that stops half way keeps serving, and is a finding`,
     { version },
     async (s) => {
       s.hosts.version = next;
@@ -47,7 +47,7 @@ for (const [version, next, why] of [
   ['3.4.23', '3.6.11', 'skips a minor'],
   ['3.5.16', '3.6.11', '3.5.32'],
 ]) {
-  story(`J4: ${next} does not replace ${version}, and the reason names both`, { version }, async (s) => {
+  story(`${next} does not replace ${version}, and the reason names both`, { version }, async (s) => {
     s.hosts.version = next;
     s.terminate('B');
     await s.pass(5 * MINUTE);
@@ -57,7 +57,7 @@ for (const [version, next, why] of [
 }
 
 story(
-  'J4: remove-first makes no place for a replacement that cannot take it',
+  'remove-first makes no place for a replacement that cannot take it',
   {
     config: { order: 'remove-first' },
     group: { launchTiming: 'before', warmupSeconds: 60 },
@@ -73,7 +73,7 @@ story(
 );
 
 story(
-  'J4: a version that cannot join is not given the join command',
+  'a version that cannot join is not given the join command',
   { config: { joinCommand: 'join' } },
   async (s) => {
     s.hosts.version = '3.4.23';
@@ -86,7 +86,7 @@ story(
 
 for (const behind of 'ABC') {
   story(
-    `J4: the next minor is not given the join command while ${behind} alone lacks the patch that it needs`,
+    `the next minor is not given the join command while ${behind} alone lacks the patch that it needs`,
     { version: '3.5.32', config: { joinCommand: 'join' } },
     async (s) => {
       s.member(behind).version = '3.5.21';
@@ -100,7 +100,7 @@ for (const behind of 'ABC') {
 }
 
 story(
-  'J4: a next minor that joined by itself does not replace a patched member while another lacks the patch',
+  'a next minor that joined by itself does not replace a patched member while another lacks the patch',
   { version: '3.5.32' },
   async (s) => {
     s.member('C').version = '3.5.21';
@@ -118,7 +118,7 @@ story(
 );
 
 story(
-  'J4: after a rollback, remove-first keeps the last old member, without which its replacement cannot join',
+  'after a rollback, remove-first keeps the last old member, without which its replacement cannot join',
   { version: '3.4.23', config: { order: 'remove-first', joinCommand: 'join' } },
   async (s) => {
     for (const id of 'AC') s.member(id).version = '3.5.16';
@@ -130,7 +130,7 @@ story(
 );
 
 story(
-  'J4: after a rollback, remove-first replaces a member while another keeps the cluster on the old minor',
+  'after a rollback, remove-first replaces a member while another keeps the cluster on the old minor',
   { version: '3.4.23', config: { order: 'remove-first', joinCommand: 'join' } },
   async (s) => {
     s.member('C').version = '3.5.16';
@@ -142,7 +142,7 @@ story(
 
 for (const order of ['join-first', 'remove-first'] as const) {
   story(
-    `J5: the only node is replaced 1→2→1 with ${order}, and the cluster always commits`,
+    `the only node is replaced 1→2→1 with ${order}, and the cluster always commits`,
     { config: { order }, group: { desired: 1 } },
     async (s) => {
       s.terminate('A');
@@ -157,7 +157,7 @@ for (const order of ['join-first', 'remove-first'] as const) {
 }
 
 story(
-  'J5: a version that cannot grow from one is held, and the reason says so',
+  'a version that cannot grow from one is held, and the reason says so',
   { version: '3.4.3', group: { desired: 1 } },
   async (s) => {
     s.terminate('A');
@@ -192,7 +192,7 @@ describe('beforeRemoveCommand', () => {
 });
 
 story(
-  'J4: remove-first waits for the replacement to boot, since only then is its version known',
+  'remove-first waits for the replacement to boot, since only then is its version known',
   { config: { order: 'remove-first' } },
   async (s) => {
     s.hosts.version = '3.4.23';

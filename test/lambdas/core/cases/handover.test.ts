@@ -1,6 +1,6 @@
 import { HANDOVER, MINUTE, story } from './story';
 
-story('D1: leadership moves before anything else, and no election follows', {}, async (s) => {
+story('leadership moves before anything else, and no election follows', {}, async (s) => {
   const { term } = s.etcd();
   s.terminate('A');
   await s.until('A move-leader', 10);
@@ -10,14 +10,14 @@ story('D1: leadership moves before anything else, and no election follows', {}, 
   expect(s.members()).toBe('BCD');
 });
 
-story('D1: a target that refuses leadership is passed over for the next', {}, async (s) => {
+story('a target that refuses leadership is passed over for the next', {}, async (s) => {
   s.refusingMembers.add(s.member('B').id);
   s.terminate('A');
   await s.until(() => s.leader() === 'C', 20);
   expect(s.steps()).toEqual(['A: move-leader move-leader']);
 });
 
-story('D1: a leader whose leadership cannot be moved keeps its API server and its member', {}, async (s) => {
+story('a leader whose leadership cannot be moved keeps its API server and its member', {}, async (s) => {
   s.failingVerbs.add('move-leader');
   s.terminate('A');
   await s.pass(4 * MINUTE);
@@ -29,7 +29,7 @@ story('D1: a leader whose leadership cannot be moved keeps its API server and it
   expect(s.steps()).toEqual([`A: move-leader ${HANDOVER}`]);
 });
 
-story('D2: the next node is held until the last replacement is a caught-up voter', {}, async (s) => {
+story('the next node is held until the last replacement is a caught-up voter', {}, async (s) => {
   s.lead('C');
   s.hosts.tempers = ['never-joins'];
   s.autoScaling.terminateMachine('A');
@@ -44,7 +44,7 @@ story('D2: the next node is held until the last replacement is a caught-up voter
   expect(s.members()).toBe('CDE');
 });
 
-story('D3: three hooks in the same second are all held, and end one by one', {}, async (s) => {
+story('three hooks in the same second are all held, and end one by one', {}, async (s) => {
   s.hosts.tempers = ['never-joins', 'never-joins', 'never-joins'];
   s.terminate('A', 'B', 'C');
   await s.pass(3 * MINUTE);
@@ -66,7 +66,7 @@ story('D3: three hooks in the same second are all held, and end one by one', {},
   expect(s.steps()).toEqual([`A: move-leader ${HANDOVER}`, `B: ${HANDOVER}`, `C: ${HANDOVER}`]);
 });
 
-story('D4: a dead member is removed first, so that the replacement can join', {}, async (s) => {
+story('a dead member is removed first, so that the replacement can join', {}, async (s) => {
   s.etcdOf('A', 'crashed');
   s.terminate('A');
   await s.until('A retire');
@@ -80,7 +80,7 @@ story('D4: a dead member is removed first, so that the replacement can join', {}
 });
 
 story(
-  'D4: a member that is back within downSeconds was never down',
+  'a member that is back within downSeconds was never down',
   { group: { suspended: ['Launch'] } },
   async (s) => {
     s.etcdOf('B', 'crashed');
@@ -93,7 +93,7 @@ story(
   },
 );
 
-story('D5: the member of an instance terminated through EC2 goes without a wait for SSM', {}, async (s) => {
+story('the member of an instance terminated through EC2 goes without a wait for SSM', {}, async (s) => {
   s.autoScaling.terminateMachine('B');
   await s.until(() => s.members() === 'AC', 15);
   expect(s.entry('remove-member').message).toContain('terminated');
@@ -102,7 +102,7 @@ story('D5: the member of an instance terminated through EC2 goes without a wait 
   expect(s.steps().join()).toMatch(/^B: remove-member skip (handed-over|no-launch)$/);
 });
 
-story('D6: while B is frozen A is held and nothing is removed, until B is back', {}, async (s) => {
+story('while B is frozen A is held and nothing is removed, until B is back', {}, async (s) => {
   s.lead('C');
   s.etcdOf('B', 'frozen');
   s.terminate('A');
@@ -115,19 +115,19 @@ story('D6: while B is frozen A is held and nothing is removed, until B is back',
   expect(s.steps()).toEqual([`A: ${HANDOVER}`]);
 });
 
-story('D7: an instance that never joined is let go at once, with no alarm', {}, async (s) => {
+story('an instance that never joined is kept from joining and let go, with no alarm', {}, async (s) => {
   s.hosts.tempers = ['never-joins'];
   s.autoScaling.setDesired('cp', 4);
   await s.pass(2 * MINUTE);
   s.autoScaling.terminateInGroup('D', true);
   await s.until('D not-a-member', 10);
   await s.gone('D');
-  expect(s.steps()).toEqual(['D: not-a-member']);
+  expect(s.steps()).toEqual(['D: retire not-a-member']);
   expect(s.metrics).toMatchObject({ HooksLost: 0, StalledSeconds: 0 });
   expect(s.notifications).toEqual([]);
 });
 
-story('D8: the API server has stopped before its member is removed', {}, async (s) => {
+story('the API server has stopped before its member is removed', {}, async (s) => {
   s.faults.once('command-slow');
   s.terminate('B');
   await s.until('B remove-member');
@@ -135,7 +135,7 @@ story('D8: the API server has stopped before its member is removed', {}, async (
   expect(s.members()).toBe('ABCD');
 });
 
-story('D9: the drain comes before the API server stops', { config: { drain: true } }, async (s) => {
+story('the drain comes before the API server stops', { config: { drain: true } }, async (s) => {
   s.terminate('B');
   await s.until('B stop-api');
   expect(s.host('B')).toMatchObject({ cordoned: true, api: 'running' });
@@ -144,7 +144,7 @@ story('D9: the drain comes before the API server stops', { config: { drain: true
 });
 
 story(
-  'D9: a drain that cannot finish is journalled, and the handover goes on',
+  'a drain that cannot finish is journalled, and the handover goes on',
   { config: { drain: true } },
   async (s) => {
     s.failingVerbs.add('drain');
@@ -162,7 +162,7 @@ for (const [dead, members] of [
   ['B', 'AC'],
 ]) {
   story(
-    `D10: of 10.0.1.1 and 10.0.1.11, the address of ${dead} alone finds its member`,
+    `of 10.0.1.1 and 10.0.1.11, the address of ${dead} alone finds its member`,
     {
       unseen: true,
       switches: { terminatedKeepsAddress: true },
@@ -192,7 +192,7 @@ story(
 );
 
 story(
-  'D10: a member that either of two instances may have added is left alone, and the reason says so',
+  'a member that either of two instances may have added is left alone, and the reason says so',
   { reusesAddresses: true },
   async (s) => {
     s.hosts.tempers = ['stuck-learner', 'never-joins'];
@@ -214,7 +214,7 @@ story(
 );
 
 story(
-  'D11: ids that a number cannot tell apart, or that are short in hex, name the right member',
+  'ids that a number cannot tell apart, or that are short in hex, name the right member',
   { unseen: true },
   async (s) => {
     Object.assign(s.member('A'), { id: 'f5120b6c8e3d9a01' });
@@ -231,24 +231,20 @@ story(
   },
 );
 
-story(
-  'D12: a removal that arrives ten minutes late has expired, and nothing counted on it',
-  {},
-  async (s) => {
-    s.terminate('B');
-    s.before('remove-member', () => (s.commandDelay = 10 * MINUTE * 1000));
-    await s.until('B remove-member');
-    s.etcdOf('C', 'crashed');
-    await s.until(() => s.table.memory.pending?.change.verb !== 'remove-member');
-    s.commandDelay = undefined;
-    await s.pass(12 * MINUTE);
-    expect(s.members()).toBe('ABCD');
-    expect([...s.host('A').orders.values()]).toEqual([{ status: 'refused', detail: 'too late' }]);
-    s.expectHeld('B', 'member-unhealthy', '(C)');
-  },
-);
+story('a removal that arrives ten minutes late has expired, and nothing counted on it', {}, async (s) => {
+  s.terminate('B');
+  s.before('remove-member', () => (s.commandDelay = 10 * MINUTE * 1000));
+  await s.until('B remove-member');
+  s.etcdOf('C', 'crashed');
+  await s.until(() => s.table.memory.pending?.change.verb !== 'remove-member');
+  s.commandDelay = undefined;
+  await s.pass(12 * MINUTE);
+  expect(s.members()).toBe('ABCD');
+  expect([...s.host('A').orders.values()]).toEqual([{ status: 'refused', detail: 'too late' }]);
+  s.expectHeld('B', 'member-unhealthy', '(C)');
+});
 
-story('D12: commands that all arrive twice make the same handover', {}, async (s) => {
+story('commands that all arrive twice make the same handover', {}, async (s) => {
   s.faults.rates['command-doubled'] = 1;
   s.terminate('A');
   await s.gone('A');

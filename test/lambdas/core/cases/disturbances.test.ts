@@ -1,6 +1,6 @@
 import { HANDOVER, MINUTE, story } from './story';
 
-story('D13: a hook that another tool completes is alarmed, and its member is tidied away', {}, async (s) => {
+story('a hook that another tool completes is alarmed, and its member is tidied away', {}, async (s) => {
   s.terminate('B');
   await s.pass(20);
   s.autoScaling.complete({ group: 'cp', name: 'etcd-handover', instanceId: 'B' }, 'CONTINUE', 'rival');
@@ -10,7 +10,7 @@ story('D13: a hook that another tool completes is alarmed, and its member is tid
   expect(s.metrics.HooksLost).toBe(1);
 });
 
-story('D14: a follower leaves with no transfer at all', {}, async (s) => {
+story('a follower leaves with no transfer at all', {}, async (s) => {
   const { term } = s.etcd();
   s.terminate('B');
   await s.gone('B');
@@ -19,7 +19,7 @@ story('D14: a follower leaves with no transfer at all', {}, async (s) => {
 });
 
 story(
-  'D15: quorum lost to a voter that never started changes nothing, and points to the recovery page',
+  'quorum lost to a voter that never started changes nothing, and points to the recovery page',
   {},
   async (s) => {
     s.hosts.tempers = ['stuck-voter'];
@@ -33,7 +33,7 @@ story(
   },
 );
 
-story('D16: a replacement that starts a cluster of its own does not count', {}, async (s) => {
+story('a replacement that starts a cluster of its own does not count', {}, async (s) => {
   s.hosts.tempers = ['own-cluster'];
   s.terminate('B');
   await s.pass(6 * MINUTE);
@@ -41,7 +41,7 @@ story('D16: a replacement that starts a cluster of its own does not count', {}, 
   s.expectHeld('B', 'foreign-cluster', 'D', s.host('D').seats.get('main')!.etcd.id);
 });
 
-story('D16: nor does remove-first make a place for it', { config: { order: 'remove-first' } }, async (s) => {
+story('nor does remove-first make a place for it', { config: { order: 'remove-first' } }, async (s) => {
   s.hosts.tempers = ['own-cluster'];
   s.lambdasDown = true;
   s.terminate('B');
@@ -52,7 +52,7 @@ story('D16: nor does remove-first make a place for it', { config: { order: 'remo
   s.expectHeld('B', 'foreign-cluster', 'D');
 });
 
-story('D17: a removal whose reply is lost is found done at the next look', {}, async (s) => {
+story('a removal whose reply is lost is found done at the next look', {}, async (s) => {
   s.terminate('B');
   s.before('remove-member', () => s.faults.once('etcd-reply-lost'));
   await s.gone('B');
@@ -60,31 +60,27 @@ story('D17: a removal whose reply is lost is found done at the next look', {}, a
   expect(s.secondsBetween('remove-member', 'handed-over')).toBeLessThan(20);
 });
 
-story('D17: a Lambda that dies just after the removal is followed by one that finishes', {}, async (s) => {
+story('a Lambda that dies just after the removal is followed by one that finishes', {}, async (s) => {
   s.terminate('B');
   s.before('remove-member', (lambda) => s.clock.after(100, () => (lambda.dead = true)));
   await s.gone('B');
   expect(s.steps()).toEqual([`B: ${HANDOVER}`]);
 });
 
-story(
-  'D18: a leader whose agent is dead is not taken for dead, and hands over through a peer',
-  {},
-  async (s) => {
-    s.host('A').agent = false;
-    s.terminate('A');
-    await s.until(() => s.leader() !== 'A', 15);
-    await s.pass(4 * MINUTE);
-    expect(s.steps()).toEqual(['A: move-leader begin']);
-    s.expectHeld('A', 'node-unreachable', 'A does not answer', 'stop-api');
+story('a leader whose agent is dead is not taken for dead, and hands over through a peer', {}, async (s) => {
+  s.host('A').agent = false;
+  s.terminate('A');
+  await s.until(() => s.leader() !== 'A', 15);
+  await s.pass(4 * MINUTE);
+  expect(s.steps()).toEqual(['A: move-leader begin']);
+  s.expectHeld('A', 'node-unreachable', 'A does not answer', 'stop-api');
 
-    await s.gone('A');
-    expect(s.steps()).toEqual(['A: skip remove-member skip handed-over']);
-    expect(s.secondsBetween('begin', 'remove-member')).toBeGreaterThanOrEqual(5 * MINUTE);
-  },
-);
+  await s.gone('A');
+  expect(s.steps()).toEqual(['A: skip remove-member skip handed-over']);
+  expect(s.secondsBetween('begin', 'remove-member')).toBeGreaterThanOrEqual(5 * MINUTE);
+});
 
-story('D19: three replacements that form a healthy cluster of their own free nobody', {}, async (s) => {
+story('three replacements that form a healthy cluster of their own free nobody', {}, async (s) => {
   s.hosts.tempers = ['own-cluster', 'never-joins', 'never-joins'];
   s.terminate('A', 'B', 'C');
   await s.until(() => s.hosts.all.get('D')?.seats.size === 1);
@@ -103,7 +99,7 @@ story('D19: three replacements that form a healthy cluster of their own free nob
 });
 
 story(
-  'D20: after a Lambda dies with a removal in flight, no other change is sent until it expires',
+  'after a Lambda dies with a removal in flight, no other change is sent until it expires',
   {
     group: { desired: 5 },
     config: { preset: 'systemd', leaseSeconds: 5 },
@@ -127,7 +123,7 @@ story(
 );
 
 story(
-  'D21: two dead members of five are both removed before any waiting',
+  'two dead members of five are both removed before any waiting',
   { group: { desired: 5 } },
   async (s) => {
     s.hosts.tempers = ['never-joins', 'never-joins'];
@@ -140,23 +136,19 @@ story(
   },
 );
 
-story(
-  'D22: the nameless learner of an instance that never started etcd is found and removed',
-  {},
-  async (s) => {
-    s.hosts.tempers = ['stuck-learner'];
-    s.autoScaling.setDesired('cp', 4);
-    await s.until(() => s.members() === 'ABCD');
-    s.autoScaling.terminateInGroup('D', true);
-    await s.until('D not-a-member', 20);
-    expect(s.steps()).toEqual(['D: remove-member retire not-a-member']);
-    expect(s.members()).toBe('ABC');
-  },
-);
+story('the nameless learner of an instance that never started etcd is found and removed', {}, async (s) => {
+  s.hosts.tempers = ['stuck-learner'];
+  s.autoScaling.setDesired('cp', 4);
+  await s.until(() => s.members() === 'ABCD');
+  s.autoScaling.terminateInGroup('D', true);
+  await s.until('D not-a-member', 20);
+  expect(s.steps()).toEqual(['D: remove-member retire not-a-member']);
+  expect(s.members()).toBe('ABC');
+});
 
 for (const managed of [true, false]) {
   story(
-    `D23: the cluster moves to ${managed ? 'a managed' : 'an unmanaged'} group one member at a time`,
+    `the cluster moves to ${managed ? 'a managed' : 'an unmanaged'} group one member at a time`,
     {},
     async (s) => {
       if (managed) s.reconfigure({ groups: ['cp', 'next'] });
@@ -171,7 +163,7 @@ for (const managed of [true, false]) {
 }
 
 story(
-  'D24: behind a firewall, a member whose agent is dead is unknown and is not removed',
+  'behind a firewall, a member whose agent is dead is unknown and is not removed',
   { group: { suspended: ['Launch'] } },
   async (s) => {
     s.lead('B');

@@ -1,0 +1,1015 @@
+import { EXCEPTIONS, judge } from '../../../../lambdas/core/safety';
+import { CLAUSES } from '../../../../lambdas/core/safety/clauses';
+import { HOUR, MINUTE, SECOND } from '../../../../lambdas/core/time';
+import {
+  addressOf,
+  BLANK,
+  DRAINING,
+  GATED,
+  GOING,
+  HELD,
+  LEFT_AT,
+  LONG_AGO,
+  NOW,
+  READY,
+  RETAINED,
+  scene,
+  TERMINATED,
+  UNSEEN,
+} from '../scene';
+import { letGo, letIn, moveTo, node, remove, run } from './effects';
+
+/** Each row: what is special, the world, the effect, and the blockers' codes or else `ok` and the exceptions used. */
+function cases(title, base, rows) {
+  describe(title, () => {
+    test.each<any>(rows)('%s', (_, given, effect, expected) => {
+      const config = { ...base.config, ...given.config };
+      const { blockers, exceptions } = judge(scene({ ...base, ...given, config }), effect);
+      expect(
+        (blockers.length > 0 ? blockers.map(({ code }) => code) : ['ok', ...exceptions.toSorted()]).join(' '),
+      ).toBe(expected);
+    });
+  });
+}
+
+const asked = (...requests) => ({
+  control: { requests: requests.map((request) => ({ id: 'r', at: NOW, by: 'me', ...request })) },
+});
+const askedToRemove = (member, cluster = 'main') => asked({ kind: 'remove-member', cluster, member });
+const askedToRelease = (instanceId) => asked({ kind: 'release', instanceId });
+const inFlight = (verb, on) => ({
+  state: { inFlight: [{ change: { verb, on: node(on) }, expiresAt: 1, overAt: NOW }] },
+});
+const withSteps = (steps, more = {}) => ({ ...READY, handover: { ...READY.handover, steps, ...more } });
+const TWO_CLUSTERS = { clusters: [{ name: 'main' }, { name: 'events', port: 4002 }] };
+const CRASHED = { etcd: 'crashed' };
+const HUNG = { ...UNSEEN, ...CRASHED, healthy: false };
+const FRESH = { member: { spell: undefined } };
+const DUD = { api: 'not-ready', record: { served: false } };
+const REMOVED = { ...HELD, ...BLANK, record: { voted: true, served: true } };
+const NO_QUORUM = { B: CRASHED, C: CRASHED };
+const NONE_LAUNCHES = { state: { shortSince: NOW - 5 * MINUTE } };
+const AT_CAP = { heldSince: NOW - 47 * HOUR };
+const BY_NAME = { group: null, ...CRASHED, listed: { peerUrls: ['https://etcd-e:2380'] } };
+const FAILED_JOIN = { record: { join: { state: 'failed', attempts: 1 } } };
+const NEVER_SEEN = { edit: (_, state) => (state.clusters = {}) };
+const NO_CLUSTER = {
+  config: { clusters: [{ name: 'main', presentIf: '/typo' }] },
+  edit: ({ reports }, state) => {
+    state.clusters = {};
+    for (const report of reports)
+      if (report.answered) report.clusters.main = { local: { reached: false, why: 'absent' }, peers: {} };
+  },
+};
+
+cases('removing a healthy member', { A: READY, D: {} }, [
+  ['its replacement votes and serves', {}, remove('A'), 'ok'],
+  ['through a peer', {}, remove('A', 'B', { through: addressOf('C') }), 'ok'],
+  ['through itself', {}, remove('A', 'B', { through: addressOf('A') }), 'not-allowed'],
+  ['on its own node', {}, remove('A', 'A'), 'not-allowed'],
+  ['through a member that is not healthy', { E: { etcd: 'stuck' } }, remove('A', 'E'), 'not-allowed'],
+  ['on a node that has not answered', { B: { agent: false } }, remove('A'), 'not-allowed'],
+  ['on a node that does not exist', {}, remove('A', 'Z'), 'not-allowed'],
+  [
+    'at the wrong address',
+    {},
+    remove('A', 'B', { on: { instanceId: 'B', address: addressOf('C') } }),
+    'not-allowed',
+  ],
+  ['no such member', {}, remove('Z'), 'not-allowed'],
+  ['no such cluster', {}, remove('A', 'B', { cluster: 'events' }), 'not-allowed'],
+  ['it stays', { A: { ...READY, at: 'InService' } }, remove('A'), 'not-allowed'],
+  ['it is outside the managed groups', { A: { group: null } }, remove('A'), 'not-allowed'],
+  ['with keep', { config: { identity: 'keep' } }, remove('A'), 'not-allowed'],
+  ['it leads', { leader: 'A' }, remove('A'), 'cluster-changing'],
+  ['the members disagree on who leads', { B: { leader: 'C' } }, remove('A'), 'cluster-changing'],
+  ['its API server has not been stopped', { A: HELD }, remove('A'), 'not-allowed'],
+  ['its API server runs again', { A: { ...READY, api: 'ready' } }, remove('A'), 'not-allowed'],
+  [
+    'its handover is called off',
+    { A: withSteps(READY.handover.steps, { stage: { is: 'called-off' } }) },
+    remove('A'),
+    'not-allowed',
+  ],
+  [
+    'the stop was skipped',
+    { A: withSteps({ 'stop-api': { state: 'skipped' } }) },
+    remove('A'),
+    'ok step-skipped',
+  ],
+  ['the drain is due', { config: { drain: true } }, remove('A'), 'not-allowed'],
+  ['the backup is due', { config: { beforeRemoveCommand: 'true' } }, remove('A'), 'not-allowed'],
+  ['no replacement has launched', { D: null }, remove('A'), 'no-replacement'],
+  ['the replacement has not joined', { D: BLANK }, remove('A'), 'awaiting-replacement'],
+  ['the replacement has just joined', { D: FRESH }, remove('A'), 'settling'],
+  ['a spare one has just joined', { E: FRESH }, remove('A'), 'ok'],
+  ['the replacement is on standby', { D: { at: 'Standby' } }, remove('A'), 'no-replacement'],
+  ['the replacement is outside the managed groups', { D: { group: null } }, remove('A'), 'no-replacement'],
+  ['the replacement runs a cluster of its own', { D: { etcd: 'foreign' } }, remove('A'), 'foreign-cluster'],
+  [
+    'one that is leaving runs a cluster of its own',
+    { D: { ...HELD, etcd: 'foreign' } },
+    remove('A'),
+    'no-replacement',
+  ],
+  [
+    'the replacement came for it, and is leaving too',
+    { D: { ...HELD, member: { seenAt: LEFT_AT + 1 } } },
+    remove('A'),
+    'no-replacement',
+  ],
+  ['the replacement came for it, and stays', { D: { member: { seenAt: LEFT_AT + 1 } } }, remove('A'), 'ok'],
+  ['an earlier member is held too', { B: { ...HELD, member: { seenAt: LEFT_AT } } }, remove('A'), 'ok'],
+  ['a heartbeat for that one has failed', { B: { ...HELD, hook: null } }, remove('A'), 'leaving-soon'],
+  ['another member is down', { C: CRASHED }, remove('A'), 'member-unhealthy'],
+  ['a learner is pending', { E: { etcd: 'learner' } }, remove('A'), 'learner-pending'],
+  ['etcd has an alarm', { alarms: [{ memberId: 'b', type: 'NOSPACE' }] }, remove('A'), 'etcd-alarm'],
+  ['the alarms could not be listed', { alarms: null }, remove('A'), 'etcd-alarm'],
+  ['the replacement skips a minor', { D: { version: '3.7.0' } }, remove('A'), 'version-mismatch'],
+  ['the replacement is one minor on', { D: { version: '3.6.1' } }, remove('A'), 'ok'],
+  [
+    'another member lacks the patch for that',
+    { B: { version: '3.5.1' }, D: { version: '3.6.1' } },
+    remove('A'),
+    'version-mismatch',
+  ],
+  ['it is itself the one that skipped a minor', { A: { ...READY, version: '3.7.0' } }, remove('A'), 'ok'],
+  ['every group is scaled to zero', { wanted: 0 }, remove('A'), 'only-copy'],
+  ['it is left to voters that we do not manage', { wanted: 0, D: { group: null } }, remove('A'), 'ok'],
+  [
+    'one of those is down',
+    { wanted: 0, D: { group: null }, E: { group: null, ...CRASHED } },
+    remove('A'),
+    'member-unhealthy',
+  ],
+  ['a managed one is down beside them', { wanted: 0, D: { group: null }, E: CRASHED }, remove('A'), 'ok'],
+  ['an unmanaged one is down beside a full group', { E: { group: null, ...CRASHED } }, remove('A'), 'ok'],
+  [
+    'its other cluster cannot spare it',
+    { config: TWO_CLUSTERS, D: { events: 'none' } },
+    remove('A'),
+    'no-replacement',
+  ],
+  [
+    'its other cluster has no quorum',
+    { config: TWO_CLUSTERS, B: { events: 'crashed' }, C: { events: 'crashed' } },
+    remove('A'),
+    'no-quorum member-unhealthy quorum-at-risk etcd-alarm',
+  ],
+]);
+
+cases('trading API servers', { A: READY, D: {} }, [
+  ['the replacement does not serve', { D: DUD }, remove('A'), 'api-not-ready'],
+  ['it does not serve, and is leaving', { D: { ...DUD, ...HELD } }, remove('A'), 'api-not-ready'],
+  ['that one goes first', { A: HELD, D: { ...DUD, ...HELD }, leader: 'B' }, run('stop-api', 'D'), 'ok'],
+  [
+    'one that does not serve waits for no other',
+    { A: { ...HELD, api: 'not-ready' }, D: DUD },
+    run('stop-api', 'A'),
+    'ok',
+  ],
+  ['we have stopped another already', { B: HELD }, run('stop-api', 'B'), 'api-not-ready'],
+  ['we have stopped both', { B: READY }, remove('A'), 'ok'],
+  ['a silent one has served before', { D: { agent: false } }, remove('A'), 'ok'],
+  ['a silent one has never served', { D: { ...DUD, agent: false } }, remove('A'), 'api-not-ready'],
+  [
+    'none is known to serve',
+    { B: { api: 'unknown' }, C: { agent: false }, D: { agent: false } },
+    remove('A'),
+    'api-not-ready api-not-ready',
+  ],
+  ['it runs none itself', { A: { ...READY, api: 'none' }, D: DUD }, remove('A'), 'ok'],
+  ['no node runs one', { config: { apiServer: { kind: 'none' } }, D: DUD }, remove('A'), 'ok'],
+  [
+    'the others are outside the managed groups',
+    { wanted: 0, B: { group: null }, C: null, D: null },
+    remove('A', 'A', { through: addressOf('B') }),
+    'ok',
+  ],
+]);
+
+const inEndpoint = (seconds) => ({ member: { inEndpointSince: NOW - seconds * SECOND } });
+cases(
+  'reaching the API by name',
+  { config: { apiEndpoint: 'api.example.com', apiEndpointTtlSeconds: 60 }, A: READY, D: {} },
+  [
+    [
+      'it gives only the one that leaves',
+      { A: { ...READY, ...inEndpoint(99) } },
+      remove('A'),
+      'endpoint-stale',
+    ],
+    ['it has given another for less than the TTL', { D: inEndpoint(59) }, remove('A'), 'endpoint-stale'],
+    ['it has given one of two for the TTL', { C: inEndpoint(60), D: inEndpoint(1) }, remove('A'), 'ok'],
+    ['it gives an unmanaged member', { E: { group: null, ...inEndpoint(60) } }, remove('A'), 'ok'],
+    ['the replacement comes first', { D: BLANK }, remove('A'), 'awaiting-replacement'],
+    [
+      'also where only one cluster lacks it',
+      { config: TWO_CLUSTERS, D: { events: 'none' } },
+      remove('A'),
+      'no-replacement',
+    ],
+    ['remove-first cannot wait for it', { config: { order: 'remove-first' } }, remove('A'), 'ok'],
+    ['nor can keep', { config: { identity: 'keep' } }, letGo('A'), 'ok keep'],
+  ],
+);
+
+cases(
+  'reaching the API through a balancer',
+  { groups: { cp: { targetGroupArns: ['tg'] }, other: { desired: 0 } }, A: READY, D: {} },
+  [
+    ['the newest is healthy there', { balanced: ['D'] }, remove('A'), 'ok'],
+    ['only older ones are', { balanced: ['B', 'C'] }, remove('A'), 'balancer-unhealthy'],
+    ['its health could not be read', {}, remove('A'), 'balancer-unhealthy'],
+    [
+      'newer ones do not stay behind it',
+      { balanced: ['D'], E: HELD, F: { at: 'Standby' }, G: { group: 'other' } },
+      remove('A'),
+      'ok',
+    ],
+    ['the one that leaves is behind none', { A: { ...READY, group: 'other' } }, remove('A'), 'ok'],
+  ],
+);
+
+cases('going one below', { config: { order: 'remove-first' }, A: READY, D: BLANK }, [
+  ['a replacement has booted', {}, remove('A'), 'ok remove-first'],
+  [
+    'one of two has',
+    { E: { ...BLANK, agent: false, record: { firstSeenAt: NOW } } },
+    remove('A'),
+    'ok remove-first',
+  ],
+  [
+    'it is still booting',
+    { D: { ...BLANK, agent: false, record: { firstSeenAt: NOW } } },
+    remove('A'),
+    'awaiting-replacement',
+  ],
+  ['it has been silent for long', { D: { ...BLANK, agent: false } }, remove('A'), 'ok remove-first'],
+  [
+    'it has had its turn as a member',
+    { D: { ...BLANK, record: { voted: true } } },
+    remove('A'),
+    'awaiting-replacement',
+  ],
+  [
+    'we have given up on its join',
+    { D: { ...BLANK, record: { join: { state: 'abandoned' } } } },
+    remove('A'),
+    'awaiting-replacement',
+  ],
+  ['the cluster is short already', { wanted: 4 }, remove('A'), 'awaiting-replacement'],
+  ['a member has not settled', { C: FRESH }, remove('A'), 'settling'],
+  [
+    'it is the only voter',
+    { wanted: 1, B: null, C: null },
+    run('stop-api', 'A'),
+    'awaiting-replacement last-member',
+  ],
+  [
+    'the replacement is too old to join',
+    { D: { ...BLANK, version: '3.4.30' } },
+    remove('A'),
+    'version-mismatch',
+  ],
+  [
+    'without it the replacement would be',
+    { B: { version: '3.6.1' }, C: { version: '3.6.1' } },
+    remove('A'),
+    'version-mismatch',
+  ],
+  ['none launches', { ...NONE_LAUNCHES, D: null }, remove('A'), 'no-replacement'],
+  [
+    'none launches, with proceed',
+    { config: { whenNoReplacement: 'proceed' }, ...NONE_LAUNCHES, D: null },
+    remove('A'),
+    'ok proceed',
+  ],
+  [
+    'that starts only from a whole cluster too',
+    { config: { whenNoReplacement: 'proceed' }, ...NONE_LAUNCHES, D: null, C: FRESH },
+    remove('A'),
+    'settling',
+  ],
+  [
+    'one may yet launch',
+    { config: { whenNoReplacement: 'proceed' }, D: null },
+    remove('A'),
+    'no-replacement',
+  ],
+  [
+    'one has launched',
+    { config: { whenNoReplacement: 'proceed', order: 'join-first' }, ...NONE_LAUNCHES },
+    remove('A'),
+    'awaiting-replacement',
+  ],
+]);
+
+const CAPPED = { ...READY, ...AT_CAP };
+cases("an hour before AWS's cap", { A: CAPPED }, [
+  ['quorum survives', { config: { beforeRemoveCommand: 'true' }, C: DUD }, remove('A'), 'ok aws-cap'],
+  ['a moment earlier', { A: { ...READY, heldSince: AT_CAP.heldSince + 1 } }, remove('A'), 'no-replacement'],
+  ['quorum does not', { C: CRASHED }, remove('A'), 'quorum-at-risk'],
+  ['it would rest on one that we do not hold', { C: DRAINING }, remove('A'), 'quorum-at-risk'],
+  ['the group retains it', { groups: { cp: { retains: true } } }, letGo('A', 'ABANDON'), 'ok abandoned'],
+  [
+    'it is not abandoned earlier',
+    { groups: { cp: { retains: true } }, A: READY },
+    letGo('A', 'ABANDON'),
+    'not-allowed',
+  ],
+  ['continuing retains nothing', { groups: { cp: { retains: true } } }, letGo('A'), 'not-allowed'],
+  ['the group does not retain it', {}, letGo('A', 'ABANDON'), 'not-allowed'],
+  [
+    'its member is gone, and no replacement votes',
+    { A: { ...REMOVED, ...AT_CAP } },
+    letGo('A'),
+    'no-replacement',
+  ],
+]);
+
+const DEAD = { ...HELD, ...CRASHED };
+cases('removing a dead member', { A: DEAD }, [
+  ['the rest are a quorum', {}, remove('A'), 'ok dead'],
+  ['the leader is unclear', { B: { leader: 'B' } }, remove('A'), 'ok dead'],
+  ['every group is scaled to zero', { wanted: 0 }, remove('A'), 'ok dead'],
+  [
+    'it has only just stopped answering',
+    { A: { ...DEAD, ...FRESH } },
+    remove('A'),
+    'member-unhealthy not-allowed',
+  ],
+  ['its instance stays', { A: CRASHED }, remove('A'), 'not-allowed'],
+  ['it has failed our join', { A: { etcd: 'learner', ...FAILED_JOIN } }, remove('A'), 'ok dead'],
+  ['it is joining by itself', { A: { etcd: 'learner' } }, remove('A'), 'not-allowed'],
+  [
+    'it votes although our join failed',
+    { A: { ...READY, ...FAILED_JOIN, at: 'InService' }, D: {} },
+    remove('A'),
+    'not-allowed',
+  ],
+  ['a peer is on its way to our hook', { C: DRAINING }, remove('A'), 'ok dead'],
+  [
+    'the same for one that never started',
+    { A: { ...HELD, etcd: 'unstarted', ...FRESH }, C: DRAINING },
+    remove('A'),
+    'ok dead',
+  ],
+  ['a peer is going off', { C: GOING }, remove('A'), 'quorum-at-risk'],
+  [
+    "something else has ended a peer's hook",
+    { C: { ...HELD, hook: 'ended' } },
+    remove('A'),
+    'quorum-at-risk',
+  ],
+  ['its machine has stopped, and a peer is unseen', { A: TERMINATED, C: UNSEEN }, remove('A'), 'ok dead'],
+  [
+    'its machine is still shutting down',
+    { A: { ...TERMINATED, machine: 'shutting-down' }, C: UNSEEN },
+    remove('A'),
+    'quorum-at-risk',
+  ],
+  [
+    'its other member is healthy',
+    { config: TWO_CLUSTERS, A: { ...DEAD, events: 'up' } },
+    remove('A'),
+    'ok dead',
+  ],
+  [
+    'that one still waits',
+    { config: TWO_CLUSTERS, A: { ...READY, ...CRASHED, events: 'up' } },
+    remove('A', 'B', { cluster: 'events' }),
+    'member-unhealthy member-unhealthy',
+  ],
+  [
+    'the other cluster has no quorum',
+    { config: TWO_CLUSTERS, C: { events: 'crashed' } },
+    remove('A'),
+    'ok dead',
+  ],
+]);
+
+cases("an operator's remove-member", askedToRemove('a'), [
+  [
+    'a silent member of no managed instance',
+    { A: { group: null, ...UNSEEN, ...FRESH } },
+    remove('A'),
+    'ok remove-sick',
+  ],
+  ['one that stays, and does not answer', { A: { ...CRASHED, ...FRESH } }, remove('A'), 'ok remove-sick'],
+  [
+    'its API server is not stopped for that',
+    { A: { ...CRASHED, ...FRESH } },
+    run('stop-api', 'A'),
+    'not-allowed',
+  ],
+  ['one that is stuck, and leaving', { A: { ...HELD, etcd: 'stuck' } }, remove('A'), 'ok remove-sick'],
+  ['one that is healthy, and held', { A: READY }, remove('A'), 'no-replacement'],
+  ['quorum is never waived', { A: UNSEEN, C: CRASHED, leader: 'B' }, remove('A'), 'quorum-at-risk'],
+  [
+    'a retained one, once out of service',
+    { A: { ...READY, ...RETAINED } },
+    remove('A'),
+    'ok remove-retained',
+  ],
+  ['not before', { A: RETAINED }, remove('A'), 'not-allowed'],
+  [
+    'not for a replacement that does not serve',
+    { A: RETAINED, D: DUD },
+    run('stop-api', 'A'),
+    'api-not-ready',
+  ],
+  ['not another retained one', { B: { ...READY, ...RETAINED } }, remove('B', 'A'), 'no-replacement'],
+  [
+    'its member in the second cluster',
+    { config: TWO_CLUSTERS, ...askedToRemove('a', 'events'), A: RETAINED },
+    run('stop-api', 'A'),
+    'ok remove-retained',
+  ],
+  [
+    'a sick member takes no healthy one along',
+    { config: TWO_CLUSTERS, A: { ...HELD, main: 'stuck' } },
+    run('stop-api', 'A'),
+    'member-unhealthy member-unhealthy',
+  ],
+]);
+
+const retiring = (on) => remove('A', on, { through: addressOf('C'), thenRetire: true });
+cases('a k3s server that sends its own removal', { config: { preset: 'k3s' }, A: HELD, D: {} }, [
+  ['we hold it', {}, retiring('A'), 'ok'],
+  ['it would stop another node', {}, retiring('B'), 'not-allowed'],
+  ['it may go off meanwhile', { A: { ...HELD, hook: null } }, retiring('A'), 'not-allowed'],
+  ['its API server cannot be stopped apart', {}, run('stop-api', 'A'), 'not-allowed'],
+]);
+
+cases('moving leadership', { A: HELD, leader: 'A' }, [
+  ['to a healthy voter', {}, moveTo('B', 'A'), 'ok'],
+  ['through a peer', {}, moveTo('B', 'C', { through: addressOf('A') }), 'ok'],
+  ['sent to a follower', {}, moveTo('B', 'C'), 'not-allowed'],
+  ['from one that stays', { A: {} }, moveTo('B', 'A'), 'not-allowed'],
+  [
+    'from one that we do not manage',
+    { A: { group: null } },
+    moveTo('B', 'C', { through: addressOf('A') }),
+    'not-allowed',
+  ],
+  ['from nobody in particular', { B: { leader: 'B' } }, moveTo('C', 'A'), 'not-allowed'],
+  ['to itself', {}, moveTo('A', 'A'), 'not-allowed'],
+  ['to one that may go off', { B: DRAINING }, moveTo('B', 'A'), 'not-allowed'],
+  ['before its API server stops', { D: {} }, run('stop-api', 'A'), 'cluster-changing'],
+]);
+
+cases('ending a hook with replace', { A: REMOVED, D: {} }, [
+  ['its member is gone, and the replacement serves', {}, letGo('A'), 'ok'],
+  ['it still has its member', { A: READY }, letGo('A'), 'not-allowed'],
+  ['it leads', { A: READY, leader: 'A' }, letGo('A'), 'not-allowed cluster-changing'],
+  ['it is the only voter', { A: READY, B: null, C: null, D: null }, letGo('A'), 'not-allowed last-member'],
+  ['we do not hold it', { A: { ...REMOVED, hook: 'ended' } }, letGo('A'), 'not-allowed'],
+  ["it is another tool's hook", {}, letGo('A', 'CONTINUE', 'other'), 'not-allowed'],
+  ['it is the launch hook', {}, letIn('A'), 'not-allowed'],
+  ['no such instance', {}, letGo('Z'), 'not-allowed'],
+  [
+    'its etcd has yet to be retired',
+    { A: { ...REMOVED, record: { voted: true, cleanUp: ['retire'] } }, config: { preset: 'k3s' } },
+    letGo('A'),
+    'not-allowed',
+  ],
+  [
+    'only its Node is left',
+    { A: { ...REMOVED, record: { voted: true, cleanUp: ['delete-node'] } } },
+    letGo('A'),
+    'ok',
+  ],
+  ['the replacement has not joined', { D: BLANK }, letGo('A'), 'awaiting-replacement'],
+  ['the replacement has stopped serving', { D: { api: 'not-ready' } }, letGo('A'), 'api-not-ready'],
+  ['an older node has stopped serving', { B: { api: 'not-ready' } }, letGo('A'), 'ok'],
+  ['the next handover has begun', { D: READY }, letGo('A'), 'ok'],
+  ['none has launched yet', { D: null, state: { shortSince: NOW } }, letGo('A'), 'no-replacement'],
+  ['none has launched for long', { D: null, ...NONE_LAUNCHES }, letGo('A'), 'ok no-launch'],
+  [
+    'it is terminated, and none has launched',
+    { A: { ...REMOVED, machine: 'terminated' }, D: null, state: { shortSince: NOW } },
+    letGo('A'),
+    'ok no-launch',
+  ],
+  [
+    'it is terminated, and one has',
+    { A: { ...REMOVED, machine: 'terminated' }, D: BLANK },
+    letGo('A'),
+    'awaiting-replacement',
+  ],
+  ['a member has a name that may be its own', { E: BY_NAME }, letGo('A'), 'unmapped-member'],
+  ['there is no quorum', NO_QUORUM, letGo('A'), 'no-quorum member-unhealthy'],
+  ['no node has the cluster', NO_CLUSTER, letGo('A'), 'cluster-unseen'],
+]);
+
+const UNJOINED = { ...HELD, ...BLANK };
+const fenced = (fence = {}) => ({ ...UNJOINED, record: { fence: { at: LEFT_AT, blank: true, ...fence } } });
+const fence = (id) => run('retire', id, { ifBlank: true });
+const REJOINING = { ...HELD, etcd: 'learner', record: { removed: true } };
+cases('an instance that may yet join', { wanted: 1, B: null, C: null, D: UNJOINED }, [
+  ['beside one voter', {}, letGo('D'), 'may-join'],
+  ['beside two', { B: {} }, letGo('D'), 'ok'],
+  ['beside two, with another such going off', { B: {}, E: { ...GOING, ...BLANK } }, letGo('D'), 'may-join'],
+  ['beside two, with another that we hold', { B: {}, E: UNJOINED }, letGo('D'), 'ok'],
+  ['it is kept from joining', { D: fenced() }, letGo('D'), 'ok'],
+  ['only since the observation began', { D: fenced({ at: NOW }) }, letGo('D'), 'may-join'],
+  ['it is shutting down whatever we do', { D: { ...UNJOINED, machine: 'shutting-down' } }, letGo('D'), 'ok'],
+  ['it runs a cluster of its own', { D: { ...HELD, etcd: 'foreign' } }, letGo('D'), 'ok'],
+  ['a removed etcd stays out', { D: REMOVED }, letGo('D'), 'ok'],
+  ['a removed k3s does not', { config: { preset: 'k3s' }, D: REMOVED }, letGo('D'), 'may-join'],
+  ['another one going off is not its doing', { D: fenced(), E: { ...GOING, ...BLANK } }, letGo('D'), 'ok'],
+  [
+    'but no removal leaves one voter beside that',
+    { B: READY, D: { ...GOING, ...BLANK }, leader: 'A' },
+    remove('B', 'A'),
+    'may-join',
+  ],
+  ['there is no quorum, and it is proved blank', { ...NO_QUORUM, D: fenced() }, letGo('D'), 'ok blank'],
+  [
+    'there is no quorum, and it has had data',
+    { ...NO_QUORUM, D: fenced({ blank: false }) },
+    letGo('D'),
+    'no-quorum',
+  ],
+  ['keeping it from joining needs no quorum', NO_QUORUM, fence('D'), 'ok'],
+  ['but is not done to one that stays', { D: BLANK }, fence('D'), 'not-allowed'],
+  ['nor to a member', { D: HELD }, fence('D'), 'not-allowed'],
+  ['it adds a learner again and again', { B: {}, D: REJOINING }, letGo('D'), 'ok keeps-rejoining'],
+  [
+    'it has added one for the first time',
+    { B: {}, D: { ...REJOINING, record: {} } },
+    letGo('D'),
+    'not-allowed',
+  ],
+  [
+    'it has voted before',
+    { B: {}, D: { ...REJOINING, record: { removed: true, voted: true } } },
+    letGo('D'),
+    'not-allowed',
+  ],
+  [
+    'it votes in one cluster',
+    { config: TWO_CLUSTERS, B: {}, C: {}, D: { ...REJOINING, events: 'up' }, leader: 'A' },
+    letGo('D'),
+    'not-allowed',
+  ],
+]);
+
+const due = (...cleanUp) => ({ ...REMOVED, record: { voted: true, cleanUp } });
+const deleteNode = (subject) => run('delete-node', 'B', { subject: { instanceId: 'A', ...subject } });
+const GONE = { ...due('delete-node'), machine: 'terminated' };
+const AT_A = { record: { address: addressOf('A') } };
+cases('cleaning up', { A: due('stop-api', 'retire', 'delete-node'), D: {} }, [
+  ['stopping its API server', {}, run('stop-api', 'A'), 'ok'],
+  ['retiring its etcd', {}, run('retire', 'A'), 'ok'],
+  ['a step that is not due', {}, run('drain', 'A'), 'not-allowed'],
+  ['none is due', { A: REMOVED }, run('retire', 'A'), 'not-allowed'],
+  ['it stays', { A: { ...due('retire'), at: 'InService' } }, run('retire', 'A'), 'not-allowed'],
+  ['it is a member again', { A: { ...due('retire'), etcd: 'up' } }, run('retire', 'A'), 'not-allowed'],
+  ['it may be one', { E: BY_NAME }, run('retire', 'A'), 'unmapped-member'],
+  ['with keep', { config: { identity: 'keep' } }, run('retire', 'A'), 'not-allowed'],
+  ['without quorum', NO_QUORUM, run('retire', 'A'), 'no-quorum'],
+  ['deleting its Node', {}, deleteNode({ address: addressOf('A') }), 'ok'],
+  ["at another's address", {}, deleteNode({ address: addressOf('B') }), 'not-allowed'],
+  ['of no such instance', {}, deleteNode({ instanceId: 'Z' }), 'not-allowed'],
+  ['by its former address', { A: GONE }, deleteNode({ formerAddress: addressOf('A') }), 'ok'],
+  [
+    'which is in use again',
+    { A: GONE, E: { ...BLANK, ...AT_A } },
+    deleteNode({ formerAddress: addressOf('A') }),
+    'not-allowed',
+  ],
+  [
+    'the same while EC2 says nothing of it',
+    { E: { ...BLANK, ...AT_A } },
+    deleteNode({ address: addressOf('A') }),
+    'not-allowed',
+  ],
+  ['putting one back in service', { A: READY }, run('start-api', 'A'), 'ok'],
+  ['one that we never took out', { A: HELD }, run('uncordon', 'A'), 'not-allowed'],
+  ['one whose member is gone', { A: { ...READY, ...BLANK } }, run('start-api', 'A'), 'not-allowed'],
+  ['a backup', {}, run('backup', 'B'), 'ok'],
+]);
+
+const AWAY_UNSEEN = { B: TERMINATED, D: { ...HELD, ...BLANK, ...UNSEEN, healthy: false } };
+cases('ending a hook with keep', { config: { identity: 'keep' }, A: READY }, [
+  ['every other member is healthy', {}, letGo('A'), 'ok keep'],
+  ['it is still in service', { A: HELD }, letGo('A'), 'not-allowed'],
+  ['another has not settled', { B: FRESH }, letGo('A'), 'settling'],
+  ['another of five is down', { D: {}, E: CRASHED }, letGo('A'), 'member-unhealthy'],
+  ['another of five is away', { D: {}, E: TERMINATED }, letGo('A'), 'member-away'],
+  ['another is outside the managed groups', { B: { group: null } }, letGo('A'), 'ok keep'],
+  ['another does not serve', { B: DUD }, letGo('A'), 'api-not-ready'],
+  ['there are two members', { C: null }, letGo('A'), 'outage-unavoidable outage-unavoidable'],
+  [
+    'there is one, with acceptOutage',
+    { config: { acceptOutage: true }, B: null, C: null },
+    letGo('A'),
+    'ok accept-outage keep',
+  ],
+  [
+    'that does not cover a sick member',
+    { config: { acceptOutage: true }, A: CAPPED, C: CRASHED },
+    letGo('A'),
+    'quorum-at-risk quorum-at-risk',
+  ],
+  ['it has no member', { D: REMOVED }, letGo('D'), 'ok'],
+  ['its etcd is down', { A: DEAD }, letGo('A'), 'ok keep volume-needed'],
+  ['its API server is not stopped for that', { A: DEAD, B: FRESH }, run('stop-api', 'A'), 'settling'],
+  [
+    'only one of its members is down',
+    { config: TWO_CLUSTERS, A: { ...DEAD, events: 'up' } },
+    letGo('A'),
+    'not-allowed',
+  ],
+  ['it is down, and there is no quorum', { A: DEAD, B: HUNG }, letGo('A'), 'ok keep volume-needed'],
+  [
+    'the same with a healthy peer unseen',
+    { A: { ...HELD, ...UNSEEN }, B: CRASHED },
+    letGo('A'),
+    'quorum-at-risk quorum-at-risk',
+  ],
+  ['it is hung', { A: { ...HELD, ...HUNG, ...FRESH } }, letGo('A'), 'ok keep volume-needed'],
+  [
+    'Auto Scaling calls it healthy',
+    { A: { ...HELD, ...HUNG, ...FRESH, healthy: true } },
+    letGo('A'),
+    'not-allowed',
+  ],
+  ['its agent answers', { A: { ...HELD, ...HUNG, ...FRESH, agent: true } }, letGo('A'), 'not-allowed'],
+  ['its member answers', { A: { ...HELD, agent: false, healthy: false } }, letGo('A'), 'not-allowed'],
+  [
+    'its peers name it as leader',
+    { A: { ...HELD, ...UNSEEN, healthy: false }, leader: 'A' },
+    letGo('A'),
+    'not-allowed cluster-changing',
+  ],
+  [
+    'we have no address to ask it at',
+    { A: { ...HELD, ...HUNG, ...FRESH, record: { address: undefined } } },
+    letGo('A'),
+    'not-allowed',
+  ],
+  [
+    'two are hung, and may be a quorum',
+    { A: { ...HELD, ...HUNG }, B: HUNG },
+    letGo('A'),
+    'quorum-at-risk quorum-at-risk',
+  ],
+  [
+    'it is hung, and the others have stopped',
+    { A: { ...HELD, ...HUNG }, B: TERMINATED, C: TERMINATED },
+    letGo('A'),
+    'ok keep volume-needed',
+  ],
+  [
+    'it is hung, and one other answers',
+    { A: { ...HELD, ...HUNG }, B: TERMINATED, C: CRASHED },
+    letGo('A'),
+    'ok keep volume-needed',
+  ],
+  ['it has stopped', { A: { ...DEAD, machine: 'stopped' }, B: HUNG }, letGo('A'), 'ok keep volume-needed'],
+  [
+    'a member may be back on it, and needed',
+    { ...AWAY_UNSEEN, A: {}, C: UNSEEN, edit: ({ reports }) => (reports[0].clusters.main.local.read = true) },
+    letGo('D'),
+    'quorum-at-risk',
+  ],
+  [
+    'a member may be back on it, and is not needed',
+    { ...AWAY_UNSEEN, A: {} },
+    letGo('D'),
+    'ok volume-needed',
+  ],
+  [
+    'a member may be back on it, and it is not hung',
+    { B: TERMINATED, D: { ...AWAY_UNSEEN.D, healthy: true } },
+    letGo('D'),
+    'unmapped-member',
+  ],
+  ['it runs no etcd, and there is no quorum', { ...NO_QUORUM, D: UNJOINED }, letGo('D'), 'ok volume-needed'],
+  [
+    'its etcd cannot be asked, and there is no quorum',
+    { ...NO_QUORUM, D: { ...UNJOINED, local: { reached: false, why: 'error' } } },
+    letGo('D'),
+    'no-quorum',
+  ],
+  ['the cluster was never seen', { ...NEVER_SEEN, A: { ...HELD, ...HUNG } }, letGo('A'), 'foreign-cluster'],
+  [
+    'it was never seen, and the instance is off',
+    { ...NEVER_SEEN, A: { ...DEAD, machine: 'stopped' } },
+    letGo('A'),
+    'ok volume-needed',
+  ],
+  [
+    'the only member has stopped, with acceptOutage',
+    { config: { acceptOutage: true }, A: DEAD, B: null, C: null },
+    letGo('A'),
+    'ok keep volume-needed',
+  ],
+]);
+
+const DELETING = { cp: { deleting: true }, other: { desired: 0 } };
+const ENDING = { state: { ending: true } };
+const unheard = (host) => ({ A: { ...HELD, ...host }, B: host, C: host });
+cases('ending the whole cluster', { groups: DELETING, A: HELD }, [
+  ['every voter is in a group that is being deleted', {}, letGo('A'), 'ok cluster-ending'],
+  ['a learner is not', { D: { group: 'other', etcd: 'learner' } }, letGo('A'), 'ok cluster-ending'],
+  ['a voter is not', { C: { group: 'other' } }, letGo('A'), 'not-allowed'],
+  [
+    'a voter is not, in one of two clusters',
+    { config: TWO_CLUSTERS, D: { group: 'other', main: 'none' } },
+    letGo('A'),
+    'not-allowed',
+  ],
+  ['a voter is outside the managed groups', { C: { group: null } }, letGo('A'), 'not-allowed'],
+  ['a voter has been detached', { C: { at: null } }, letGo('A'), 'not-allowed quorum-at-risk'],
+  [
+    'a voter is terminated, and its group gone',
+    { C: { ...TERMINATED, group: 'deleted' } },
+    letGo('A'),
+    'ok cluster-ending',
+  ],
+  [
+    'another group wants members',
+    { groups: { ...DELETING, other: { desired: 1 } } },
+    letGo('A'),
+    'not-allowed',
+  ],
+  ['scaled to zero with replace', { groups: { cp: { desired: 0 } } }, letGo('A'), 'not-allowed'],
+  [
+    'scaled to zero with keep',
+    { config: { identity: 'keep' }, groups: { cp: { desired: 0 } } },
+    letGo('A'),
+    'ok cluster-ending keep',
+  ],
+  ['quorum is lost', NO_QUORUM, letGo('A'), 'ok cluster-ending'],
+  [
+    'a learner elsewhere may have been promoted since',
+    { ...NO_QUORUM, D: { group: 'other', etcd: 'learner' } },
+    letGo('A'),
+    'no-quorum not-allowed',
+  ],
+  [
+    'a majority answers without quorum',
+    { B: { etcd: 'cut-off' }, C: CRASHED },
+    letGo('A'),
+    'no-quorum not-allowed quorum-at-risk',
+  ],
+  ['no member answers', unheard(CRASHED), letGo('A'), 'cluster-unseen not-allowed'],
+  ['we have begun to end it', { ...unheard(CRASHED), ...ENDING }, letGo('A'), 'ok cluster-ending'],
+  ['every instance is off', unheard({ ...CRASHED, machine: 'stopped' }), letGo('A'), 'ok cluster-ending'],
+  [
+    'no node has ever run etcd',
+    { groups: { cp: { deleting: true } }, ...unheard(BLANK), C: { ...BLANK, machine: 'stopped' } },
+    letGo('A'),
+    'ok cluster-ending',
+  ],
+  [
+    'one of them cannot be asked',
+    { groups: { cp: { deleting: true } }, ...unheard(BLANK), C: { ...BLANK, agent: false } },
+    letGo('A'),
+    'cluster-unseen',
+  ],
+  ['another group stays', unheard(BLANK), letGo('A'), 'cluster-unseen'],
+  ['no node has the cluster', NO_CLUSTER, letGo('A'), 'cluster-unseen'],
+]);
+
+const joinIs = (state) => ({ ...BLANK, record: { join: { state, attempts: 1 } } });
+cases('joining', { D: BLANK }, [
+  ['a blank instance', {}, run('join', 'D'), 'ok'],
+  ['after a failure that is cleared', { D: joinIs('clear') }, run('join', 'D'), 'ok'],
+  ['a further copy of the command', { D: joinIs('running') }, run('join', 'D'), 'ok'],
+  ['before it is cleared', { D: joinIs('failed') }, run('join', 'D'), 'not-allowed'],
+  ['one that has voted', { D: { ...BLANK, record: { voted: true } } }, run('join', 'D'), 'not-allowed'],
+  ['one that is leaving', { D: UNJOINED }, run('join', 'D'), 'not-allowed'],
+  [
+    'one that runs a cluster of its own',
+    { D: { etcd: 'foreign' } },
+    run('join', 'D'),
+    'foreign-cluster foreign-cluster',
+  ],
+  ['beside another that does', { E: { etcd: 'foreign' } }, run('join', 'D'), 'ok'],
+  ['one whose etcd is too old', { D: { ...BLANK, version: '3.4.30' } }, run('join', 'D'), 'version-mismatch'],
+  [
+    'a single voter that cannot promote',
+    { A: { version: '3.4.3' }, B: null, C: null, D: { ...BLANK, version: '3.4.3' } },
+    run('join', 'D'),
+    'version-mismatch',
+  ],
+  [
+    'two such voters',
+    { A: { version: '3.4.3' }, B: { version: '3.4.3' }, C: null, D: { ...BLANK, version: '3.4.3' } },
+    run('join', 'D'),
+    'ok',
+  ],
+  ['a voter is down', { C: CRASHED }, run('join', 'D'), 'member-unhealthy'],
+  ['a learner is pending', { E: { etcd: 'learner' } }, run('join', 'D'), 'learner-pending'],
+  ['resetting after a failure', { D: joinIs('failed') }, run('reset', 'D'), 'ok'],
+  ['resetting without one', {}, run('reset', 'D'), 'not-allowed'],
+  ['resetting a member', { D: FAILED_JOIN }, run('reset', 'D'), 'join-incomplete'],
+  ['resetting what may be one', { D: joinIs('failed'), E: BY_NAME }, run('reset', 'D'), 'unmapped-member'],
+]);
+
+const ARRIVED = { ...GATED, ...BLANK };
+const NEW_CLUSTER = { ...NEVER_SEEN, A: null, B: null, C: null };
+const REMOVE_FIRST = { config: { order: 'remove-first' } };
+const KEEP = { config: { identity: 'keep' } };
+cases('ending a launch hook', { config: { launchGate: true }, D: ARRIVED }, [
+  ['it votes and serves', { D: GATED }, letIn('D'), 'ok'],
+  ['it has not joined', {}, letIn('D'), 'launch-gated'],
+  ['it has not settled', { D: { ...GATED, ...FRESH } }, letIn('D'), 'launch-gated'],
+  ['it does not serve', { D: { ...GATED, ...DUD } }, letIn('D'), 'launch-gated'],
+  ['there is no quorum', NO_QUORUM, letIn('D'), 'no-quorum launch-gated'],
+  [
+    'it fills the warm pool',
+    { ...NO_QUORUM, D: { ...BLANK, at: 'Warmed:Pending:Wait' } },
+    letIn('D'),
+    'ok warm-pool',
+  ],
+  ['there is no cluster yet', NEW_CLUSTER, letIn('D'), 'ok founder'],
+  [
+    'its fellows are young, gone or pooled',
+    {
+      ...NEW_CLUSTER,
+      A: { ...BLANK, at: 'Pending', machine: 'pending' },
+      B: TERMINATED,
+      C: { ...BLANK, record: { founder: true } },
+      E: { ...BLANK, at: 'Warmed:Stopped' },
+    },
+    letIn('D'),
+    'ok founder',
+  ],
+  [
+    'a first one is leaving, and silent',
+    { ...NEW_CLUSTER, A: { ...UNJOINED, agent: false, record: { founder: true } } },
+    letIn('D'),
+    'ok founder',
+  ],
+  ['an older instance may hold one', { ...NEW_CLUSTER, A: BLANK }, letIn('D'), 'cluster-unseen launch-gated'],
+  [
+    'a fellow cannot be asked',
+    { ...NEW_CLUSTER, A: { ...ARRIVED, agent: false } },
+    letIn('D'),
+    'cluster-unseen launch-gated',
+  ],
+  [
+    "a fellow's etcd gives an error",
+    { ...NEW_CLUSTER, A: { ...ARRIVED, local: { reached: false, why: 'error' } } },
+    letIn('D'),
+    'cluster-unseen launch-gated',
+  ],
+  [
+    'a fellow runs one of two clusters',
+    { ...NEW_CLUSTER, config: TWO_CLUSTERS, A: { ...ARRIVED, events: 'up' } },
+    letIn('D'),
+    'cluster-unseen launch-gated',
+  ],
+  ['we have seen a cluster before', { A: null, B: null, C: null }, letIn('D'), 'cluster-unseen launch-gated'],
+  ['remove-first, and every place is taken', REMOVE_FIRST, letIn('D'), 'ok no-place'],
+  ['remove-first, and one is leaving', { ...REMOVE_FIRST, A: HELD }, letIn('D'), 'launch-gated'],
+  [
+    'remove-first, and one is a learner',
+    { ...REMOVE_FIRST, A: { etcd: 'learner' } },
+    letIn('D'),
+    'launch-gated',
+  ],
+  [
+    'remove-first, and one is in another group',
+    { ...REMOVE_FIRST, groups: { cp: {}, other: { desired: 0 } }, A: { group: 'other' } },
+    letIn('D'),
+    'launch-gated',
+  ],
+  [
+    'remove-first, and it has begun to join',
+    { ...REMOVE_FIRST, D: { ...GATED, etcd: 'learner' } },
+    letIn('D'),
+    'launch-gated',
+  ],
+  [
+    'remove-first from one voter',
+    { ...REMOVE_FIRST, wanted: 1, B: null, C: null },
+    letIn('D'),
+    'launch-gated',
+  ],
+  ['remove-first without quorum', { ...REMOVE_FIRST, ...NO_QUORUM }, letIn('D'), 'no-quorum launch-gated'],
+  ['a dead instance waits for it, and blocks its join', { A: HUNG }, letIn('D'), 'ok no-place'],
+  ['Auto Scaling calls that one healthy', { A: CRASHED }, letIn('D'), 'launch-gated'],
+  ['its member is not down', { A: { healthy: false } }, letIn('D'), 'launch-gated'],
+  ['keep, and every volume is taken', { ...KEEP, wanted: 4 }, letIn('D'), 'ok no-place'],
+  ["keep, and its group's are", { ...KEEP, wanted: 2, A: HELD }, letIn('D'), 'ok no-place'],
+  ['keep, and a volume comes free', { ...KEEP, A: TERMINATED }, letIn('D'), 'launch-gated'],
+  [
+    'keep, and no node has the cluster',
+    { ...NO_CLUSTER, config: { ...NO_CLUSTER.config, ...KEEP.config } },
+    letIn('D'),
+    'cluster-unseen launch-gated',
+  ],
+  [
+    'abandoning it after its joins failed',
+    { D: { ...GATED, ...joinIs('clear') } },
+    letIn('D', 'ABANDON'),
+    'ok',
+  ],
+  ['abandoning a member', { D: GATED }, letIn('D', 'ABANDON'), 'not-allowed join-incomplete'],
+]);
+
+const PAUSED = { control: { paused: { at: LONG_AGO, by: 'me' } } };
+const OBSERVING = { config: { mode: 'observe' } };
+const BEGAN_OBSERVED = {
+  ...HELD,
+  record: { departure: { since: LEFT_AT, hook: { since: LEFT_AT, observeOnly: true } } },
+};
+const CANCEL = { kind: 'cancel-refresh', groups: ['cp'] };
+cases('control', { A: READY, D: {} }, [
+  ['paused', PAUSED, remove('A'), 'paused'],
+  ['observing', OBSERVING, remove('A'), 'observe-mode'],
+  ['cancelling a refresh without quorum', NO_QUORUM, CANCEL, 'ok'],
+  ['cancelling a refresh while paused', PAUSED, CANCEL, 'paused'],
+  [
+    'a hook that began while observing',
+    { ...OBSERVING, ...NO_QUORUM, ...inFlight('join', 'D'), A: BEGAN_OBSERVED },
+    letGo('A'),
+    'ok observed',
+  ],
+  [
+    'a launch hook that did',
+    {
+      config: { mode: 'observe', launchGate: true },
+      D: { ...ARRIVED, record: { launchHook: { observeOnly: true } } },
+    },
+    letIn('D'),
+    'ok observed',
+  ],
+  ['a hook that began before', OBSERVING, letGo('A'), 'observe-mode not-allowed'],
+  ['no longer observing', { A: BEGAN_OBSERVED }, letGo('A'), 'not-allowed'],
+  ['observing and paused', { ...OBSERVING, ...PAUSED, A: BEGAN_OBSERVED }, letGo('A'), 'paused'],
+  [
+    'release',
+    { ...OBSERVING, ...NO_QUORUM, control: { ...PAUSED.control, ...askedToRelease('A').control } },
+    letGo('A'),
+    'ok released',
+  ],
+  [
+    'release of a launch',
+    { config: { launchGate: true }, ...askedToRelease('D'), D: ARRIVED },
+    letIn('D'),
+    'ok released',
+  ],
+  [
+    'release of another, and a request of another kind',
+    asked({ kind: 'release', instanceId: 'B' }, { kind: 'prepare', instanceId: 'A' }),
+    letGo('A'),
+    'not-allowed',
+  ],
+  ['release removes no member', { ...askedToRelease('A'), D: null }, remove('A'), 'no-replacement'],
+  ['a command is in flight', inFlight('stop-api', 'A'), remove('A'), 'change-pending'],
+  ['a join is, and the member is healthy', inFlight('join', 'D'), remove('A'), 'change-pending'],
+  ['a join is, and the member is dead', { ...inFlight('join', 'D'), A: DEAD }, remove('A'), 'ok dead'],
+  [
+    'a join is, and the member is its own',
+    { ...inFlight('join', 'D'), D: { ...HELD, etcd: 'learner' } },
+    remove('D'),
+    'change-pending',
+  ],
+  [
+    'a join is, and may add a voter',
+    { ...inFlight('join', 'D'), A: { ...HELD, ...UNSEEN }, C: null, D: joinIs('running') },
+    remove('A'),
+    'may-join',
+  ],
+  [
+    'a join is, and the effect is no removal',
+    { ...inFlight('join', 'D'), A: DEAD },
+    run('stop-api', 'A'),
+    'change-pending',
+  ],
+  [
+    'another command is, and the member is dead',
+    { ...inFlight('backup', 'B'), A: DEAD },
+    remove('A'),
+    'change-pending',
+  ],
+]);
+
+test('a further copy of the command in flight is judged like the first', () => {
+  const given = { ...inFlight('remove-member', 'B'), A: READY, D: {} };
+  const [pending]: any = given.state.inFlight;
+  expect(judge(scene(given), remove('A'), pending).blockers).toEqual([]);
+  expect(judge(scene({ ...given, C: CRASHED }), remove('A'), pending).blockers).toMatchObject([
+    { code: 'member-unhealthy' },
+  ]);
+});
+
+test('a verdict carries its arithmetic', () => {
+  const { quorum } = judge(scene({ A: DEAD, D: {}, E: { etcd: 'learner' } }), remove('A'));
+  expect(quorum).toEqual([{ cluster: 'main', voters: 4, healthy: 3, majority: 3 }]);
+});
+
+test("only an operator's own acts waive Quorum or Data", () => {
+  const grave = Object.entries(EXCEPTIONS).filter(([, { waives }]) =>
+    waives.some((clause) => ['Quorum', 'Data'].includes(CLAUSES[clause])),
+  );
+  expect(grave.map(([name]) => name)).toEqual(['accept-outage', 'cluster-ending', 'observed', 'released']);
+});
