@@ -75,7 +75,8 @@ story(
     await s.until('C remove-member');
     expect(s.table.memory.pending?.change.verb).toBe('join');
     await s.until(() => s.members() === 'AB', 20);
-    await s.until('D join');
+    await s.until(() => s.host('D').orders.size === 2);
+ expect(s.entry('join').message).toContain('attempt 1 of 1');
   },
 );
 

@@ -33,7 +33,7 @@ story('keep: an instance that seems hung is held while a read proves that it vot
 });
 
 story(
-  'beside one voter, an instance that is about to join is kept from it before it goes',
+  'beside one voter, an instance that is about to join is held until it cannot',
   { ...ALONE, runsOnSeconds: 60 },
   async (s) => {
     s.autoScaling.setDesired('cp', 2);
