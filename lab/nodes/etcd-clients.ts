@@ -62,7 +62,11 @@ export class EtcdClients {
   }
 
   /** Throws unless the cluster has just `voters` members, each of which is among `running` and serves a read. */
-  async assertVoters<T extends { clientUrl: string }>(running: T[], voters: number): Promise<T[]> {
+  async assertVoters<T extends { clientUrl: string }>(
+    running: T[],
+    voters: number,
+    name = 'etcd',
+  ): Promise<T[]> {
     const serving = new Map<string, T>();
     const reads = running.map(async (each) =>
       serving.set((await this.read(each.clientUrl, 2000)).member_id, each),
@@ -73,7 +77,7 @@ export class EtcdClients {
     const listed = any ? await this.members(any.clientUrl, 2000) : [];
     const healthy = listed.flatMap(({ ID }) => serving.get(ID) ?? []);
     if (listed.length === voters && healthy.length === voters) return healthy;
-    throw new Error(`${healthy.length} of ${listed.length} members serve reads`);
+    throw new Error(`${healthy.length} of ${listed.length} members of ${name} serve reads`);
   }
 
   close(): void {

@@ -177,7 +177,7 @@ class Rack implements Nodes {
 
   private async assertHealthy(cluster: string, voters: number): Promise<void> {
     const running = this.members(cluster).filter((member) => member.established && member.pod.running);
-    const healthy = await this.site.clients.assertVoters(running, voters);
+    const healthy = await this.site.clients.assertVoters(running, voters, cluster);
     for (const { machine } of healthy) await this.machines.get(machine.instanceId)?.apiServer?.assertReady();
   }
 }

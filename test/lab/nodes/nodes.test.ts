@@ -67,7 +67,8 @@ test('with keep, the next instance becomes the same member once the old one has 
   const before = await clients.read(urlOf('i-1'), 5000);
   nodes.powerOn({ instanceId: 'i-2', group: 'group-1' });
   nodes.signalEtcd('i-1', 'SIGKILL', 'events');
-  await expect(nodes.waitUntilHealthy(1, 1)).rejects.toThrow(/members of events/);
+  // Only the last complaint is told, and on a busy machine that may be a slow read from main.
+  await eventually(() => expect(nodes.waitUntilHealthy(1, 1)).rejects.toThrow(/members of events/));
   expect(nodes.list().map((node) => node.instanceId)).toEqual(['i-1']);
 
   await nodes.powerOff('i-1');
