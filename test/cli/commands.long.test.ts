@@ -121,7 +121,7 @@ describe('on a healthy cluster', () => {
 });
 
 describe('on a broken cluster', () => {
-  test('D6: with a frozen member, status, check and plan name it, and release warns of lost quorum', async () => {
+  test('with a frozen member, status, check and plan name it, and release warns of lost quorum', async () => {
     const [leaver, frozen] = followers;
     lab.nodes.signalEtcd(frozen.instanceId, 'SIGSTOP');
     terminate(leaver);

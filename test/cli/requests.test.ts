@@ -86,7 +86,7 @@ test('a request whose write is resent is filed once', async () => {
   expect(asked).toHaveLength(1);
 });
 
-test('D11: a member id keeps every digit, however it is spelt', async () => {
+test('a member id keeps every digit, however it is spelt', async () => {
   const status = statusOf('a b:leader c:down');
   status.members[2].id = 'fffffffffffffff';
   stack.status = () => status;

@@ -66,7 +66,7 @@ test('rolls across the three groups of keep', async () => {
   await expectCleanRoll(leader, UNKNOWABLE);
 });
 
-test('K6: does so with a rival that completes every hook at once, each API server stopped first', async () => {
+test('rolls despite a rival that completes every hook at once, each API server stopped first', async () => {
   const leader = await watch({ identity: 'keep', apiserver: true, rival: true });
   const { aws, nodes, timeline } = operated.lab;
   await expectPreparationUndone();

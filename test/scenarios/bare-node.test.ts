@@ -4,7 +4,7 @@ import { play, SCENARIO_TIMEOUT } from './scenario';
 
 jest.setTimeout(SCENARIO_TIMEOUT);
 
-test('K5, D14: with no etcdctl and no JSON gateway, a follower leaves without any transfer', () =>
+test('with no etcdctl and no JSON gateway, a follower leaves without any transfer', () =>
   play({}, async (scenario) => {
     const { nodes } = scenario.lab;
     const [, follower] = scenario.cast();

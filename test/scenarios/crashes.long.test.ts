@@ -4,7 +4,7 @@ jest.setTimeout(SCENARIO_TIMEOUT);
 
 const STEPS = ['observe', 'move-leader', 'stop-api', 'remove-member', 'retire', 'CompleteLifecycleAction'];
 
-test('D17: a Lambda that is killed before and after each step of a handover still rolls cleanly', () =>
+test('a Lambda that is killed before and after each step of a handover still rolls cleanly', () =>
   play({ apiserver: true, config: { leaseSeconds: 5 } }, async (scenario) => {
     const deaths = new Map(STEPS.map((step) => [step, ['kill-before', 'kill-after']]));
     scenario.lab.aws.intercept(({ caller, operation, params }) => {

@@ -2,7 +2,7 @@ import { play, SCENARIO_TIMEOUT } from './scenario';
 
 jest.setTimeout(SCENARIO_TIMEOUT);
 
-test('D3: all three enter the hook at once, and leave one by one as replacements join', () =>
+test('all three enter the hook at once, and leave one by one as replacements join', () =>
   play({}, async (scenario) => {
     const leavers = scenario.cast();
     const heartbeaten = new Set();
@@ -17,7 +17,7 @@ test('D3: all three enter the hook at once, and leave one by one as replacements
     expect(clusters[0].leaderChanges).toHaveLength(1);
   }));
 
-test("D4: a dead member is removed first, so that its replacement's join goes through", () =>
+test("a dead member is removed first, so that its replacement's join goes through", () =>
   play({}, async (scenario) => {
     const [, dead] = scenario.cast();
     scenario.lab.nodes.signalEtcd(dead, 'SIGKILL');
@@ -29,7 +29,7 @@ test("D4: a dead member is removed first, so that its replacement's join goes th
     expect(clusters[0].removals[0].at).toBeLessThan(scenario.nodeEvents('learner-added')[0].at);
   }));
 
-test('D5: the member of an instance terminated through EC2 is removed, with no command sent to it', () =>
+test('the member of an instance terminated through EC2 is removed, with no command sent to it', () =>
   play({}, async (scenario) => {
     const [, gone] = scenario.cast();
     scenario.model.terminateMachine(gone);
@@ -47,7 +47,7 @@ test('D5: the member of an instance terminated through EC2 is removed, with no c
     expect(addressed).not.toContain(gone);
   }));
 
-test('D6: a leaver is held while another member is frozen, and goes on when that one is back', () =>
+test('a leaver is held while another member is frozen, and goes on when that one is back', () =>
   play({}, async (scenario) => {
     const [, leaver, frozen] = scenario.cast();
     const members = scenario.observer.members();
@@ -64,7 +64,7 @@ test('D6: a leaver is held while another member is frozen, and goes on when that
     expect(clusters[0].removals).toMatchObject([{ instanceId: leaver }]);
   }));
 
-test('D7: an instance that never joined is let go at once, and nothing is removed', () =>
+test('an instance that never joined is let go at once, and nothing is removed', () =>
   play({}, async (scenario) => {
     const { lab, model } = scenario;
     const members = scenario.observer.members();
@@ -80,7 +80,7 @@ test('D7: an instance that never joined is let go at once, and nothing is remove
     expect(lab.timeline.of('log').filter(({ fields }) => fields.kind === 'change')).toEqual([]);
   }));
 
-test('D18: a leader whose SSM agent is dead hands over through a peer', () =>
+test('a leader whose SSM agent is dead hands over through a peer', () =>
   play({}, async (scenario) => {
     const [leader] = scenario.cast();
     scenario.lab.aws.ssm.setAgent(leader, 'dead');
@@ -92,7 +92,7 @@ test('D18: a leader whose SSM agent is dead hands over through a peer', () =>
     expect(clusters[0].removals[0].at).toBeGreaterThan(scenario.nodeEvents('joined')[0].at);
   }));
 
-test('D22: a learner that never started is found by its address and removed', () =>
+test('a learner that never started is found by its address and removed', () =>
   play({}, async (scenario) => {
     const [, leaver] = scenario.cast();
     scenario.lab.nodes.planLaunches({ fault: 'learner-only' });

@@ -14,7 +14,7 @@ function strayCluster(scenario, size) {
   });
 }
 
-test('D16: a replacement that starts a cluster of its own is not counted', () =>
+test('a replacement that starts a cluster of its own is not counted', () =>
   play({}, async (scenario) => {
     const [, leaver] = scenario.cast();
     const members = scenario.observer.members();
@@ -31,7 +31,7 @@ test('D16: a replacement that starts a cluster of its own is not counted', () =>
     await scenario.verify('every instance is new');
   }));
 
-test('D19: three replacements form a healthy cluster of their own, and nothing is let go', () =>
+test('three replacements form a healthy cluster of their own, and nothing is let go', () =>
   play({ bootSeconds: 2 }, async (scenario) => {
     const leavers = scenario.cast();
     scenario.lab.nodes.planLaunches(...Array(3).fill({ fault: 'own-cluster' }));

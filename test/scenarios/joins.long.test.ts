@@ -2,7 +2,7 @@ import { play, SCENARIO_TIMEOUT } from './scenario';
 
 jest.setTimeout(SCENARIO_TIMEOUT);
 
-test('J1, J2: joinCommand grows a cluster from 0 to 3 and from 3 to 5, one join at a time', () =>
+test('joinCommand grows a cluster from 0 to 3 and from 3 to 5, one join at a time', () =>
   play({ nodes: 0, join: 'command', config: { launchGate: true } }, async (scenario) => {
     const { lab, model } = scenario;
     lab.nodes.planLaunches({}, {}, {}, { failedJoins: 1 });
@@ -37,7 +37,7 @@ test('behind a balancer, the launch gate keeps a voter in service however slow t
     expect(Math.min(...inService)).toBe(2);
   }));
 
-test('J5: the only node is replaced, 1 to 2 to 1, under write load', () =>
+test('the only node is replaced, 1 to 2 to 1, under write load', () =>
   play({ nodes: 1 }, async (scenario) => {
     await scenario.refresh();
     const { after, clusters } = await scenario.verify();

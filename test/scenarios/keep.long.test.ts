@@ -3,7 +3,7 @@ import { play, SCENARIO_TIMEOUT } from './scenario';
 
 jest.setTimeout(SCENARIO_TIMEOUT);
 
-test('K1: three groups of one are refreshed at once, one node at a time, and no member is removed', () =>
+test('three groups of one are refreshed at once, one node at a time, and no member is removed', () =>
   play({ identity: 'keep' }, async (scenario) => {
     await scenario.refresh();
     await scenario.settle();
@@ -12,7 +12,7 @@ test('K1: three groups of one are refreshed at once, one node at a time, and no 
     expect(clusters[0].removals).toEqual([]);
   }));
 
-test('K2: a leaver is held while only cilium has a member down, and the reason names cilium', () =>
+test('a leaver is held while only cilium has a member down, and the reason names cilium', () =>
   play({ identity: 'keep', clusters: ['main', 'cilium'] }, async (scenario) => {
     const { observer, lab } = scenario;
     const [leaver, frozen] = observer.voters().filter((id) => id !== observer.leader('cilium'));
@@ -26,7 +26,7 @@ test('K2: a leaver is held while only cilium has a member down, and the reason n
     await scenario.verify('every instance is new');
   }));
 
-test('K3: of two clusters with different leaders, each is moved only when its own leader leaves', () =>
+test('of two clusters with different leaders, each is moved only when its own leader leaves', () =>
   play({ identity: 'keep', clusters: ['main', 'events'] }, async (scenario) => {
     const [leadsMain, leadsEvents] = scenario.cast();
     const targetID = (await scenario.status(leadsEvents, 'events')).header.member_id;
@@ -43,7 +43,7 @@ test('K3: of two clusters with different leaders, each is moved only when its ow
     );
   }));
 
-test('K7: two hung instances are let go without quorum, so that their volumes can move', () =>
+test('two hung instances are let go without quorum, so that their volumes can move', () =>
   play({ identity: 'keep' }, async (scenario) => {
     const [, ...hung] = scenario.cast();
     await scenario.eventually('writes', () =>

@@ -4,7 +4,7 @@ import { play, SCENARIO_TIMEOUT } from './scenario';
 jest.setTimeout(SCENARIO_TIMEOUT);
 
 describe.each(['join-first', 'remove-first'])('a refresh under write load, %s', (order) => {
-  test('D1, D2: terminate-and-launch outruns the joins, and every promise holds', () =>
+  test('terminate-and-launch outruns the joins, and every promise holds', () =>
     play({ config: { order } }, async (scenario) => {
       await scenario.refresh();
       const { after, clusters } = await scenario.verify();
@@ -22,7 +22,7 @@ describe.each(['join-first', 'remove-first'])('a refresh under write load, %s', 
     }));
 });
 
-test('D8: each API server has stopped before its member is removed', () =>
+test('each API server has stopped before its member is removed', () =>
   play({ apiserver: true }, async (scenario) => {
     await scenario.refresh();
     await scenario.settle();

@@ -24,7 +24,7 @@ test.each([
   }),
 );
 
-test('J4: the old node is held when its replacement is too old to join, and the reason names both versions', () =>
+test('the old node is held when its replacement is too old to join, and the reason names both versions', () =>
   play({ etcdVersion: '3.5' }, async (scenario) => {
     const [, leaver] = scenario.cast();
     await scenario.lab.nodes.useEtcdVersion('3.4.23');

@@ -17,7 +17,7 @@ test('the id that every node answers with has no dissenters', () => {
   expect(choose({ a: 'f0', b: 'f0', c: 'f0' })).toEqual([['f0', '']]);
 });
 
-test('D16: the nodes that keep to the pinned id, or are silent, dissent', () => {
+test('the nodes that keep to the pinned id, or are silent, dissent', () => {
   expect(choose({ c: 'f0' })).toEqual([['f0', 'ab']]);
 });
 

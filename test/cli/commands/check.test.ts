@@ -57,7 +57,7 @@ describe('before the stack exists', () => {
     expect((await check(config)).found).toBe(expected);
   });
 
-  test('K6: node-termination-handler is named, with the fix', async () => {
+  test('node-termination-handler is named, with the fix', async () => {
     group({ hooks: [hook('control-plane-a-NTHLifecycleHook')] });
     expect((await check({ preset: 'kops' })).findings).toMatchObject([
       {
@@ -170,7 +170,7 @@ describe('once it is deployed', () => {
     ['3.4.23', '3.6.4', 'problem upgrade-unsafe'],
     ['3.5.16', '3.4.23', 'problem upgrade-unsafe'],
     [null, '3.5.21', 'problem version-unknown'],
-  ])('J4: from %s to %s: "%s"', async (version, target, expected) => {
+  ])('from %s to %s: "%s"', async (version, target, expected) => {
     const status = statusOf('a:leader b c');
     for (const member of status.members) member.version = version;
     stack.status = () => status;

@@ -75,7 +75,7 @@ describe('with two etcd clusters on each node', () => {
     };
   }
 
-  test('K3: every leader comes after every follower', () => {
+  test('every leader comes after every follower', () => {
     const order = queue(both('a:leader b c', 'a b:leader c'), abc, rules('keep'));
     expect(order.map(({ instanceId }) => instanceId.at(-1))).toEqual(['c', 'a', 'b']);
   });

@@ -132,7 +132,7 @@ describe('hooks', () => {
     await account.until(() => instance.state === 'Terminating:Retained');
   });
 
-  test('D13: a throttled heartbeat is sent again', async () => {
+  test('a throttled heartbeat is sent again', async () => {
     account.aws.inject({ operation: 'RecordLifecycleActionHeartbeat' }, 'throttle', 1);
     expect(await fleet().heartbeat(hook)).toBe('open');
   });

@@ -142,7 +142,7 @@ test('kOps with main and events', async () => {
   await healthy(node, ['main', 'events'], 'ready');
 });
 
-test('K3: kOps with cilium and leases too, each with a leader of its own', async () => {
+test('kOps with cilium and leases too, each with a leader of its own', async () => {
   await kops(machine, ['cilium', 'leases']);
   const node = await nodeWith('kops');
   const names = ['main', 'events', 'cilium', 'leases'];
@@ -151,7 +151,7 @@ test('K3: kOps with cilium and leases too, each with a leader of its own', async
   for (const name of names) await moveLeadership(node, name);
 });
 
-test('K4, K5: k3s, whose service stays stopped once its member is retired', async () => {
+test('k3s, whose service stays stopped once its member is retired', async () => {
   const { etcd, api } = await rancher(machine, 'k3s');
   const node = await nodeWith('k3s');
   write(

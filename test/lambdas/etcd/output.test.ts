@@ -60,7 +60,7 @@ describe('the frame', () => {
     expect(openFrame('token\n', node.instanceId, sent)).not.toContain('token');
   });
 
-  test('D12: does not open for another instance or another command', () => {
+  test('does not open for another instance or another command', () => {
     const open = (from, parameters) => openFrame(framed(from, parameters, []), node.instanceId, sent);
     expect(open('i-0000000b', sent)).toBe('the report comes from i-0000000b, not from i-0000000a');
     expect(open(node.instanceId, { ...sent, expiresAt: '4999' })).toMatch(/another command/);
@@ -69,7 +69,7 @@ describe('the frame', () => {
 });
 
 describe('a report', () => {
-  test('D11: gives every 64-bit id exactly', () => {
+  test('gives every 64-bit id exactly', () => {
     const member = fc.record({
       id,
       name: fc.string(),
@@ -131,7 +131,7 @@ describe('a report', () => {
     );
   });
 
-  test('D11: does so in a bundle too, where protobufjs could fall back on numbers', () => {
+  test('does so in a bundle too, where protobufjs could fall back on numbers', () => {
     const bundle = join(scratch(), 'protobuf.js');
     const entry = join(__dirname, '../../../lambdas/etcd/protobuf.ts');
     const flags = ['--bundle', '--minify', '--platform=node', `--outfile=${bundle}`, '--log-level=error'];
@@ -143,7 +143,7 @@ describe('a report', () => {
     );
   });
 
-  test('D10: keeps 10.0.1.1 and 10.0.1.11 apart', () => {
+  test('keeps 10.0.1.1 and 10.0.1.11 apart', () => {
     const { peers } = report([ok('status', statusFrame(), '10.0.1.11'), 'curl main 10.0.1.1 7 refused'])
       .clusters.main;
     expect(peers).toMatchObject({

@@ -61,7 +61,7 @@ async function start(config = {}, shell = 'dash') {
 const deleteNode = async (subject, shell?) =>
   (await start({}, shell)).apply({ verb: 'delete-node', subject });
 
-test.each(SHELLS)('D9: under %s, drains its own Node alone, and uncordons it', async (shell) => {
+test.each(SHELLS)('under %s, drains its own Node alone, and uncordons it', async (shell) => {
   const node = await start({}, shell);
   await create(pod(`here-${shell}`, ownName(), 0), pod(`elsewhere-${shell}`, 'other', 0));
   for (let time = 0; time < 2; time++)
@@ -80,7 +80,7 @@ test("leaves an operator's own cordon in place", async () => {
   await kubectl('uncordon', ownName());
 });
 
-test('D9: a drain that cannot finish fails, says so, and can be undone', async () => {
+test('a drain that cannot finish fails, says so, and can be undone', async () => {
   const node = await start({ drainSeconds: 3 });
   await create(pod('stuck', ownName(), 30));
   expect(await node.apply({ verb: 'drain' })).toEqual({
@@ -195,19 +195,14 @@ describe('delete-node', () => {
       ['gone'],
     ],
     ['nothing the second time', { instanceId: 'i-0000000a', address: '10.0.0.9' }, 'done', []],
+    ['by its exact internal address', { instanceId: 'i-0000000b', address: '10.0.1.1' }, 'done', ['one']],
     [
-      'D10: by its exact internal address',
-      { instanceId: 'i-0000000b', address: '10.0.1.1' },
-      'done',
-      ['one'],
-    ],
-    [
-      "D10: never another instance's Node at that address",
+      "never another instance's Node at that address",
       { instanceId: 'i-0000000c', address: '10.0.0.2' },
       'done',
       [],
     ],
-    ['D10: neither of two at one address', { instanceId: 'i-0000000d', address: '10.0.2.1' }, 'failed', []],
+    ['neither of two at one address', { instanceId: 'i-0000000d', address: '10.0.2.1' }, 'failed', []],
     ['no Ready Node at a former address', gone('10.0.3.1'), 'failed', []],
     ['no Node at a former address whose kubelet says that it is not ready', gone('10.0.3.2'), 'failed', []],
     ['no Node at a former address that has no condition yet', gone('10.0.3.3'), 'failed', []],
@@ -234,7 +229,7 @@ describe('delete-node', () => {
   });
 });
 
-test('D8: stops a real API server, fails what needs it, and undoes it all straight after start-api', async () => {
+test('stops a real API server, fails what needs it, and undoes it all straight after start-api', async () => {
   const node = await start();
   expect((await node.observe()).api).toBe('ready');
   for (const verb of ['drain', 'stop-api']) expect((await node.apply({ verb })).status).toBe('done');

@@ -31,7 +31,7 @@ describe('on three members with mutual TLS', () => {
   };
 
   test.each(SHELLS)(
-    'K5: under %s, with no etcdctl and no JSON gateway, sees all and moves leadership',
+    'under %s, with no etcdctl and no JSON gateway, sees all and moves leadership',
     async (shell) => {
       const statuses = await Promise.all(
         cluster.hosts.map((host) => cluster.etcd(host).maintenance.status()),
@@ -269,7 +269,7 @@ describe('without etcd', () => {
     ['3.5.21', '{"component":"etcd:1","image":"rancher/hardened-etcd:v3.5.21-k3s1-build20250612"}'],
     [undefined, '    image: registry.example/etcd@sha256:1234\n'],
   ])(
-    'J4: reads the installed version %s from the manifest, not from a stray binary',
+    'reads the installed version %s from the manifest, not from a stray binary',
     async (version, manifest) => {
       const etcdService = { manifests: ['etcd.yaml'] };
       const node = await scriptNode({ apiServer, clusters: [{ name: 'main', ca: 'none' }], etcdService });
@@ -279,7 +279,7 @@ describe('without etcd', () => {
     },
   );
 
-  test('J4: asks the binary where a unit runs it', async () => {
+  test('asks the binary where a unit runs it', async () => {
     const node = await scriptNode({
       preset: 'systemd',
       clusters: [{ name: 'main', port: await freePort() }],

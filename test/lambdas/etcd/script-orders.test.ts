@@ -17,7 +17,7 @@ afterEach(() => server?.close());
 describe.each(SHELLS)('under %s', (shell) => {
   const start = (config) => scriptNode(config, { shell });
 
-  test('D12: refuses a command that comes ten minutes late', async () => {
+  test('refuses a command that comes ten minutes late', async () => {
     const node = await start(COUNT);
     expect(await node.send(join(node, -600))).toEqual({
       status: 'refused',
@@ -27,7 +27,7 @@ describe.each(SHELLS)('under %s', (shell) => {
   });
 
   test.each([['i-0000000000000000b'], ['i-0000000000000000'], ['']])(
-    'D12: refuses a command for another instance, on "%s"',
+    'refuses a command for another instance, on "%s"',
     async (actual) => {
       const node = await start(COUNT);
       const { stdout, code } = await node.run(orderParameters(join(node), node.config), {
@@ -38,7 +38,7 @@ describe.each(SHELLS)('under %s', (shell) => {
     },
   );
 
-  test('D12: runs one of five copies that arrive together, and gives all its result', async () => {
+  test('runs one of five copies that arrive together, and gives all its result', async () => {
     const node = await start({ joinCommand: inFolder('echo ran >>runs; exit 3') });
     const sent = join(node);
     const outcomes = await Promise.all([1, 2, 3, 4, 5].map(() => node.send(sent)));
@@ -48,7 +48,7 @@ describe.each(SHELLS)('under %s', (shell) => {
     );
   });
 
-  test('D11: sends the very id that it was given', async () => {
+  test('sends the very id that it was given', async () => {
     server = await grpcServer();
     const node = await start({ clusters: server.clusters });
     const ids = ['1', '7f', '80', '8', '00ab', 'ffffffff', '100000000', '20000000000001', '8000000000000000'];
@@ -114,7 +114,7 @@ test('ends a command that runs out of time, with all its children, under every s
   await Promise.all(SHELLS.map(check));
 });
 
-test('D12: replays a result after the order has expired', async () => {
+test('replays a result after the order has expired', async () => {
   const node = await scriptNode(COUNT);
   node.skewable();
   const sent = join(node);
@@ -123,7 +123,7 @@ test('D12: replays a result after the order has expired', async () => {
   expect([first.status, await node.send(sent), runs(node)]).toEqual(['done', first, 1]);
 });
 
-test('D12: a refusal binds later copies, even if the clock is set back', async () => {
+test('a refusal binds later copies, even if the clock is set back', async () => {
   const node = await scriptNode(COUNT);
   node.skewable();
   const sent = join(node);
@@ -133,7 +133,7 @@ test('D12: a refusal binds later copies, even if the clock is set back', async (
   expect([first.status, await node.send(sent), runs(node)]).toEqual(['refused', first, 0]);
 });
 
-test('D12: a late stop-api or retire moves no manifest', async () => {
+test('a late stop-api or retire moves no manifest', async () => {
   const node = await scriptNode({
     apiServer: { manifest: 'api.yaml', port: await freePort() },
     etcdService: { manifests: ['api.yaml'] },
@@ -146,7 +146,7 @@ test('D12: a late stop-api or retire moves no manifest', async () => {
 });
 
 test.each([[{ verb: 'remove-member', cluster: 'main', member: 'a' }], [{ verb: 'join' }]])(
-  'D12: looks at the clock again just before %j',
+  'looks at the clock again just before %j',
   async (change) => {
     server = await grpcServer();
     const node = await scriptNode({ ...COUNT, clusters: server.clusters });

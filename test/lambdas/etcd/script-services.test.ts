@@ -36,7 +36,7 @@ function recordSystemctl(node, rest = '') {
 }
 
 test.each(SHELLS)(
-  'D8: under %s, stop-api waits until the port is closed, and start-api undoes it',
+  'under %s, stop-api waits until the port is closed, and start-api undoes it',
   async (shell) => {
     const node = await staticPodNode(shell);
     expect((await node.observe()).api).toBe('ready');
@@ -124,7 +124,7 @@ test('stops and starts an API server that is a unit', async () => {
   expect(calls()).toEqual(['stop -- api.service', 'start --no-block -- api.service']);
 });
 
-test('K4: on k3s, stop-api leaves the shared service alone, and retire stops and disables it', async () => {
+test('on k3s, stop-api leaves the shared service alone, and retire stops and disables it', async () => {
   const node = await scriptNode({ preset: 'k3s', apiServer: { port } });
   const calls = recordSystemctl(node);
   expect((await node.apply({ verb: 'stop-api' })).status).toBe('failed');

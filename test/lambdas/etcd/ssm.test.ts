@@ -63,7 +63,7 @@ describe('observe', () => {
     expect(aws.calls(SEND)).toHaveLength(1);
   });
 
-  test('D5: an instance that SSM refuses silences no other, and is asked apart until it is back', async () => {
+  test('an instance that SSM refuses silences no other, and is asked apart until it is back', async () => {
     await aws.ssm.detach(b.instanceId);
     const sendsOf = async (expected) => {
       const before = aws.calls(SEND).length;
@@ -84,7 +84,7 @@ describe('observe', () => {
     expect(await answered()).toEqual([true, false, true]);
   });
 
-  test('D18: waits in full for a dead agent once, then briefly, and in full again once it has shown life', async () => {
+  test('waits in full for a dead agent once, then briefly, and in full again once it has shown life', async () => {
     let asked = 0;
     aws.intercept(({ params }) => void (params.InstanceId === b.instanceId && asked++));
     const questionsOf = async (expected) => {
@@ -177,7 +177,7 @@ describe('apply', () => {
   });
 
   test.each(['fail', 'lose-reply'])(
-    'D17: a send that ends in %s is unknown, and the SDK does not repeat it',
+    'a send that ends in %s is unknown, and the SDK does not repeat it',
     async (fault) => {
       aws.inject(SEND, fault, 1);
       const sent = join();
@@ -202,7 +202,7 @@ describe('apply', () => {
     ['is cut short', { output: (text) => text.slice(0, text.indexOf('end ')) }],
     ['is rubbish', { output: () => 'result done' }],
     ['comes from another node', { deliverTo: b.instanceId }],
-  ])('D12: output that %s is unknown, and asking again gets the one result', async (_, fault) => {
+  ])('output that %s is unknown, and asking again gets the one result', async (_, fault) => {
     once(fault);
     const sent = join();
     expect((await admin.apply(sent)).status).toBe('unknown');
@@ -235,13 +235,13 @@ describe('apply', () => {
     expect(fast.now() - before).toBeGreaterThan(15_000);
   });
 
-  test('D12: a command that the agent runs twice acts once', async () => {
+  test('a command that the agent runs twice acts once', async () => {
     once({ againMilliseconds: 0 });
     expect([(await admin.apply(join())).status, runs()]).toEqual(['done', 1]);
     expect(aws.timeline.of('command').filter(({ phase }) => phase === 'started')).toHaveLength(2);
   });
 
-  test('D20: a command that SSM holds past its expiry does nothing', async () => {
+  test('a command that SSM holds past its expiry does nothing', async () => {
     once({ lateMilliseconds: 2000 });
     expect([await admin.apply(join(1.5)), runs()]).toEqual([
       { status: 'refused', detail: expect.stringContaining('expired') },

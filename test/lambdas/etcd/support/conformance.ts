@@ -78,7 +78,7 @@ export function conformance(transport, etcdVersion?) {
       return outcome;
     });
 
-  test('D11: reports each node, in order, with exact ids', async () => {
+  test('reports each node, in order, with exact ids', async () => {
     const reports = await admin.observe(nodes, []);
     const { header, version } = await status(0);
     const certificateExpiresAt = Date.parse(
@@ -158,7 +158,7 @@ export function conformance(transport, etcdVersion?) {
     await eventually('the new leader', async () => expect(await leader()).toBe(to));
   });
 
-  test('D18, D12: moves leadership through a peer, and not a second time for the same order', async () => {
+  test('moves leadership through a peer, and not a second time for the same order', async () => {
     const move = (from, to) =>
       order(change('move-leader', (from + 2) % 4, ids[to], { through: nodes[from].address }));
     const from = await leader();
@@ -169,7 +169,7 @@ export function conformance(transport, etcdVersion?) {
     await eventually('the same leader', async () => expect(await leader()).toBe(from));
   });
 
-  test('D12: refuses a late removal', async () => {
+  test('refuses a late removal', async () => {
     expect(await settle(order(change('remove-member', 0, ids[3]), -600))).toEqual({
       // Only a node's own record can show that no copy ever ran.
       status: transport === 'ssm' ? 'refused' : 'failed',
@@ -189,7 +189,7 @@ export function conformance(transport, etcdVersion?) {
     expect((await settle(order({ verb: 'stop-api', on: nodes[0] }))).status).toBe('done');
   });
 
-  test('D22: sees a learner that never started, and removes it', async () => {
+  test('sees a learner that never started, and removes it', async () => {
     const peerURLs = ['https://127.0.0.98:1'];
     const { member } = await eventually('etcd to take a learner', () =>
       etcd(0).cluster.memberAdd({ peerURLs, isLearner: true }),
@@ -204,7 +204,7 @@ export function conformance(transport, etcdVersion?) {
     expect(await members()).toHaveLength(4);
   });
 
-  test('D17: removes a voter, and takes a second removal for done', async () => {
+  test('removes a voter, and takes a second removal for done', async () => {
     if ((await leader()) !== 0) await settle(order(change('move-leader', await leader(), ids[0])));
     await eventually('etcd to allow it', async () =>
       expect((await settle(order(change('remove-member', 0, ids[3])))).status).toBe('done'),
@@ -239,7 +239,7 @@ export function conformance(transport, etcdVersion?) {
     }
   });
 
-  test('D6: a frozen member is unreachable, and the others still answer', async () => {
+  test('a frozen member is unreachable, and the others still answer', async () => {
     cluster.nodes.signalEtcd(nodes[2].instanceId, 'SIGSTOP');
     expect((await look()).slice(0, 3)).toMatchObject([
       { read: true },
