@@ -7,7 +7,11 @@ import type { Nodes, NodesAccount } from './nodes';
 const AGENT_START_MILLISECONDS = 300;
 
 /** Ties EC2's instances to the lab's machines, and runs an SSM agent on each. */
-export function hostsOf(nodes: Nodes, aws: () => Aws): NonNullable<AwsOptions['hosts']> {
+export function hostsOf(
+  nodes: Nodes,
+  aws: () => Aws,
+  runOnSeconds: () => number,
+): NonNullable<AwsOptions['hosts']> {
   const shuttingDown = new Set<string>();
   return {
     powerOn(instance) {
@@ -30,7 +34,10 @@ export function hostsOf(nodes: Nodes, aws: () => Aws): NonNullable<AwsOptions['h
 
     powerOff({ id }, how) {
       shuttingDown.add(id);
-      void Promise.all([aws().ssm.detach(id), nodes.powerOff(id, how)]).then(() => shuttingDown.delete(id));
+      const cutPower = () =>
+        void Promise.all([aws().ssm.detach(id), nodes.powerOff(id, how)]).then(() => shuttingDown.delete(id));
+      if (runOnSeconds() > 0) aws().timers.after(runOnSeconds() * 1000, cutPower);
+      else cutPower();
     },
 
     isOff: ({ id }) => !shuttingDown.has(id),

@@ -39,6 +39,8 @@ export interface Lab {
   /** The stack's. */
   outputs(): Record<string, string>;
   lambda(label: 'reconcile' | 'audit'): LambdaFunction;
+  /** From now on, a machine that EC2 shuts down runs on for this long, with its daemons and its SSM agent. */
+  runOn(seconds: number): void;
   /** Updates the stack with these further changes to the config, or creates it if there is none. */
   redeploy(changes?: ConfigChanges): Promise<void>;
   /** Throws, with the reason, if the stack refuses. */
@@ -63,6 +65,7 @@ export async function startLab(options: LabOptions = {}): Promise<Lab> {
   const directory = mkdtempSync(join(tmpdir(), 'etcd-handover-lab-'));
   const ending = new AbortController();
   const { signal } = ending;
+  let runOnSeconds = 0;
   const parts: { stop(): Promise<unknown> }[] = [];
   const halt = () => {
     ending.abort(new Error('The lab was stopped'));
@@ -95,7 +98,11 @@ export async function startLab(options: LabOptions = {}): Promise<Lab> {
       ...options,
       timeline,
       address: nodes.network?.gateway,
-      hosts: hostsOf(nodes, () => aws),
+      hosts: hostsOf(
+        nodes,
+        () => aws,
+        () => runOnSeconds,
+      ),
     });
     parts.unshift(aws);
     signal.throwIfAborted();
@@ -144,6 +151,7 @@ export async function startLab(options: LabOptions = {}): Promise<Lab> {
       state,
       outputs: () => product.outputs,
       lambda: (label) => product.lambda(label),
+      runOn: (seconds) => void (runOnSeconds = seconds),
       redeploy: (changes = {}) => tracked(product.redeploy(changes)),
       deleteStack: () => tracked(product.delete()),
       stop,

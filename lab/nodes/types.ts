@@ -68,9 +68,9 @@ export interface Behaviour {
   bootSeconds?: number;
   /**
    * Instead of joining: nothing; an empty cluster of its own, with any others that are booting to do the
-   * same; or a learner whose etcd never starts.
+   * same; or a learner whose etcd never starts. With `never-serves` it joins, but its API server never starts.
    */
-  fault?: 'never-joins' | 'own-cluster' | 'learner-only';
+  fault?: 'never-joins' | 'own-cluster' | 'learner-only' | 'never-serves';
   /** With `join: 'command'`: this many joins fail after they have added their learner. */
   failedJoins?: number;
 }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import type { JournalEntry } from '../../lambdas/core/journal';
 import type { AutoScaling, RefreshOptions } from '../../lab/aws/auto-scaling';
 import { startLab, type Lab, type LabOptions } from '../../lab/lab';
 import { narrate } from '../../lab/narrate';
@@ -55,6 +56,46 @@ export class Scenario {
   /** The SSM commands with this verb that have reached that phase. */
   commands(verb: string, phase: 'sent' | 'started' | 'ended' = 'sent') {
     return this.lab.timeline.of('command').filter((c) => c.parameters.verb === verb && c.phase === phase);
+  }
+
+  /** The journal's entries of that kind about an instance, as the reconciler logged them. */
+  codes(kind: JournalEntry['kind'], instanceId: string): unknown[] {
+    const entries = this.lab.timeline.of('log').map(({ fields }) => fields);
+    return entries.filter((e) => e.kind === kind && e.instanceId === instanceId).map(({ code }) => code);
+  }
+
+  /** The fewest API servers that worked at any moment since then. One works while it runs, once it has been ready. */
+  fewestApiServers(since: number): number {
+    const [proven, working] = [new Set<string>(), new Set<string>()];
+    let fewest = Infinity;
+    for (const { at, kind, instanceId } of this.lab.timeline.of('node')) {
+      if (at >= since) fewest = Math.min(fewest, working.size);
+      if (kind === 'apiserver-ready') proven.add(instanceId);
+      if (kind === 'apiserver-stopped') working.delete(instanceId);
+      else if (kind.startsWith('apiserver-') && proven.has(instanceId)) working.add(instanceId);
+    }
+    return Math.min(fewest, working.size);
+  }
+
+  /** The first instance to which that happens from then on. */
+  async next(kind: NodeEvent['kind'], since: number): Promise<string> {
+    const patience = { since, seconds: PATIENCE_SECONDS, signal: this.options.signal };
+    return (await this.lab.timeline.waitFor('node', (event) => event.kind === kind, patience)).instanceId;
+  }
+
+  terminated(instanceId: string): Promise<void> {
+    return this.eventually(`${instanceId} to be terminated`, () =>
+      assert.equal(this.model.instances.get(instanceId)?.state, 'Terminated'),
+    );
+  }
+
+  /** Sets its concurrency to 0, and kills the runs under way. Returns what brings it back. */
+  stopReconciler(): () => void {
+    const reconciler = this.lab.lambda('reconcile');
+    const { reservedConcurrency } = reconciler.settings;
+    reconciler.update({ reservedConcurrency: 0 });
+    reconciler.kill();
+    return () => reconciler.update({ reservedConcurrency });
   }
 
   eventually<T>(what: string, attempt: () => T | Promise<T>): Promise<T> {
@@ -118,8 +159,11 @@ export class Scenario {
   async staysHeld(...instanceIds: string[]): Promise<void> {
     const looks = () => new Set(this.commands('observe').map(({ commandId }) => commandId)).size;
     const enough = looks() + 4;
-    await this.eventually('further looks', () => assert(looks() >= enough));
-    for (const id of instanceIds) assert.equal(this.model.instances.get(id)?.state, 'Terminating:Wait');
+    const stateOf = (id: string) => this.model.instances.get(id)?.state;
+    // Once it has let go, the product may have no more cause to look.
+    const letGo = () => instanceIds.some((id) => stateOf(id) === 'Terminated');
+    await this.eventually('further looks', () => assert(looks() >= enough || letGo()));
+    for (const id of instanceIds) assert.equal(stateOf(id), 'Terminating:Wait', `${id} was not held`);
   }
 
   /** Ends the observation, and checks every promise but those that do not apply. */

@@ -194,7 +194,7 @@ export class Machine implements Host, Chassis {
     });
     await Promise.all(joins);
     signal.throwIfAborted();
-    if (!learnerOnly) this.startApiServer();
+    if (!learnerOnly && this.blueprint.behaviour.fault !== 'never-serves') this.startApiServer();
   }
 
   private startApiServer(): void {
