@@ -1,0 +1,59 @@
+import { play, SCENARIO_TIMEOUT } from './scenario';
+
+jest.setTimeout(SCENARIO_TIMEOUT);
+
+/** The shortest that AWS allows. With a minute of 2 s it still outlasts reconcilerSilent's ten, as the real hour does. */
+const HOOK_SECONDS = 30;
+const MINUTE_SECONDS = 2;
+
+test('a hook that times out under a dead reconciler is told to the topic: first its cause, last the loss itself', () =>
+  play({ minuteSeconds: MINUTE_SECONDS }, async (scenario) => {
+    const { lab, model } = scenario;
+    const [, leaver] = scenario.cast();
+    const group = model.group(lab.groups[0]);
+    const [hook] = group.hooks;
+    const topic = Object.values(lab.outputs()).find((value) => value.startsWith('arn:aws:sns:'));
+    await scenario.eventually('every alarm to be quiet', () => {
+      for (const { state } of lab.aws.cloudWatch.alarms.values()) expect(state).not.toBe('ALARM');
+      expect(lab.timeline.of('metric').map(({ name }) => name)).toContain('ReconcilerRuns');
+    });
+
+    const revive = scenario.stopReconciler();
+    const diedAt = Date.now();
+    // Each alarm's text ends with its heading in the runbook.
+    const told = () =>
+      lab.timeline
+        .of('message')
+        .filter(
+          ({ at, topicArn, subject }) => at >= diedAt && topicArn === topic && subject.startsWith('ALARM'),
+        )
+        .map(({ at, message }) => ({ at, alarm: /See "(\w+)"/.exec(message)[1] }));
+    const untilTold = (alarm) =>
+      scenario.eventually(alarm, () => expect(told()).toContainEqual(expect.objectContaining({ alarm })));
+
+    model.putHook(group.name, { ...hook, heartbeatSeconds: HOOK_SECONDS });
+    model.terminateInGroup(leaver);
+    await lab.timeline.waitFor('hook-opened');
+    // The open hook keeps its timeout. Left short, the setting would be a finding of its own.
+    model.putHook(group.name, hook);
+
+    const ended = await lab.timeline.waitFor('hook-ended');
+    expect(ended).toMatchObject({ instanceId: leaver, result: 'ABANDON', by: 'timeout' });
+    expect(model.instances.get(leaver).state).toBe('Terminating:Retained');
+    await untilTold('findings');
+    const findings = lab.timeline
+      .of('log')
+      .filter(({ at, fields }) => at > ended.at && fields.kind === 'finding');
+    expect(findings.map(({ fields }) => fields.code)).toContain('instance-retained');
+
+    const revivedAt = Date.now();
+    revive();
+    await untilTold('hookLost');
+    expect(told().map(({ alarm }) => alarm)).toEqual(['reconcilerSilent', 'findings', 'hookLost']);
+    const [silent, found, lost] = told();
+    expect(silent.at).toBeLessThan(ended.at);
+    expect(found.at).toBeGreaterThan(ended.at);
+    // Only the reconciler counts lost hooks.
+    expect(lost.at).toBeGreaterThan(revivedAt);
+    expect(scenario.codes('hook', leaver)).toContain('hook-lost');
+  }));
