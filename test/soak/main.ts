@@ -1,9 +1,14 @@
 import { randomInt } from 'node:crypto';
-import { Command, InvalidArgumentError } from 'commander';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { play, type Scenario } from '../scenarios/scenario';
-import { DEPARTURES, Dice, MISHAPS } from './mishaps';
+import { DEPARTURES } from './departures';
+import { API_MISHAPS, MISHAPS, type Mishap } from './mishaps';
+import { Dice } from './round';
 
-/** A mishap ends after at most this long, and then the handover has to finish. */
+type Mishaps = [string, Mishap][];
+
+/** A mishap is told to end after at most this long, and then the handover has to finish. */
 const LONGEST_MISHAP_SECONDS = 15;
 
 function wholeNumber(text: string): number {
@@ -11,48 +16,44 @@ function wholeNumber(text: string): number {
   return Number(text);
 }
 
-const { replacements, seed } = new Command('npm run soak --')
+const { replacements, seed, only } = new Command('npm run soak --')
   .description('Replaces nodes of a real etcd cluster under write load, with random faults.')
   .option('--replacements <count>', 'how many nodes to replace, at least', wholeNumber, 30)
   .option('--seed <number>', 'which faults to draw', wholeNumber, randomInt(1, 1e9))
+  .addOption(
+    new Option('--only <fault>', 'draw no other').choices(Object.keys({ ...MISHAPS, ...API_MISHAPS })),
+  )
   .parse()
-  .opts<{ replacements: number; seed: number }>();
+  .opts<{ replacements: number; seed: number; only?: string }>();
 
 /** One departure with one mishap, until the cluster is whole again. Returns how many nodes went. */
-async function round(scenario: Scenario, dice: Dice): Promise<number> {
+async function round(scenario: Scenario, dice: Dice, mishaps: Mishaps): Promise<number> {
   const others = scenario.cast();
   const victim = others.splice(dice.below(others.length), 1)[0]!;
-  const [how, departure] = dice.pick(Object.entries(DEPARTURES));
-  const bearable = Object.entries(MISHAPS).filter(([, m]) => !(m.takesAMemberDown && departure.fatal));
-  const [what, mishap] = dice.pick(bearable);
+  const [what, mishap] = dice.pick(mishaps);
+  const bearable = Object.entries(DEPARTURES).filter(([, { fatal }]) => !(fatal && mishap.takesAMemberDown));
+  const [how, departure] = dice.pick(bearable);
   const seconds = 3 + dice.below(LONGEST_MISHAP_SECONDS - 2);
   const role = victim === scenario.observer.leader() ? 'the leader' : 'a follower';
   process.stdout.write(`${role} is ${how}, and ${what} (${seconds} s) ... `);
 
   const startedAt = Date.now();
   const stage = { scenario, dice, victim, others };
-  let endMishap: (() => void) | undefined = mishap.begin(stage);
-  const heal = () => {
-    endMishap?.();
-    endMishap = undefined;
-  };
-  const timer = setTimeout(heal, seconds * 1000);
-  try {
-    const gone = departure.begin(stage);
-    await scenario.settle(...gone);
-    console.log(`whole after ${Math.round((Date.now() - startedAt) / 1000)} s`);
-    return gone.length;
-  } finally {
-    clearTimeout(timer);
-    heal();
-  }
+  const endMishap = mishap.begin(stage);
+  const gone = departure.begin(stage);
+  const whole = scenario.settle(...gone);
+  await Promise.race([whole, sleep(seconds * 1000, undefined, { ref: false })]);
+  await endMishap();
+  await whole;
+  console.log(`whole after ${Math.round((Date.now() - startedAt) / 1000)} s`);
+  return gone.length;
 }
 
-async function soak(scenario: Scenario): Promise<void> {
+async function soak(scenario: Scenario, mishaps: Mishaps, wanted: number): Promise<void> {
   let replaced = 0;
-  for (let n = 1; replaced < replacements; n++) {
+  for (let n = 1; replaced < wanted; n++) {
     process.stdout.write(`${String(replaced + 1).padStart(3)}. `);
-    replaced += await round(scenario, new Dice(`${seed}/${n}`));
+    replaced += await round(scenario, new Dice(`${seed}/${n}`), mishaps);
   }
   // A leader that dies or freezes can only be followed by an election.
   const { load, clusters } = await scenario.verify(
@@ -69,11 +70,21 @@ async function soak(scenario: Scenario): Promise<void> {
 const interrupt = new AbortController();
 for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interrupt.abort());
 
-console.log(`Seed ${seed}`);
-play({ signal: interrupt.signal }, soak).catch((error: Error) => {
+async function main(): Promise<void> {
+  console.log(`Seed ${seed}`);
+  for (const apiserver of [false, true]) {
+    const mishaps = Object.entries(apiserver ? API_MISHAPS : MISHAPS).filter(
+      ([what]) => !only || what === only,
+    );
+    if (mishaps.length === 0) continue;
+    const wanted = apiserver && !only ? Math.ceil(replacements / 10) : replacements;
+    await play({ apiserver, signal: interrupt.signal }, (scenario) => soak(scenario, mishaps, wanted));
+  }
+}
+
+main().catch((error: Error) => {
   process.exitCode = interrupt.signal.aborted ? 130 : 1;
   if (interrupt.signal.aborted) return;
-  console.error(
-    `\n${error.message}\n\nThe same faults: npm run soak -- --seed ${seed} --replacements ${replacements}`,
-  );
+  const flags = `--seed ${seed} --replacements ${replacements}${only ? ` --only '${only}'` : ''}`;
+  console.error(`\n${error.message}\n\nThe same faults: npm run soak -- ${flags}`);
 });

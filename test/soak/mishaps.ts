@@ -1,69 +1,49 @@
-import { createHash } from 'node:crypto';
-import type { Fault } from '../../lab/aws';
-import type { Scenario } from '../scenarios/scenario';
+import assert from 'node:assert/strict';
+import { editControl } from '../../cli/records';
+import type { Call, Fault } from '../../lab/aws';
+import { closeClientPort } from '../../lab/firewall';
+import { tableOf } from '../scenarios/stored-table';
+import type { Round } from './round';
 
-/** The seed fixes which faults are drawn. Real processes decide how they fall in time. */
-export class Dice {
-  private thrown = 0;
-
-  constructor(private readonly seed: string) {}
-
-  below(limit: number): number {
-    return createHash('sha256').update(`${this.seed}/${this.thrown++}`).digest().readUInt32BE() % limit;
-  }
-
-  pick<T>(choices: readonly T[]): T {
-    return choices[this.below(choices.length)]!;
-  }
-}
-
-export interface Round {
-  scenario: Scenario;
-  dice: Dice;
-  victim: string;
-  /** The other two voters. */
-  others: string[];
-}
-
-interface Departure {
-  /** The victim's member is dead from the start, so one more dead member would cost the quorum. */
-  fatal?: boolean;
-  /** Returns the instances that go. */
-  begin(round: Round): string[];
-}
-
-export const DEPARTURES: Record<string, Departure> = {
-  terminated: {
-    begin: ({ scenario, victim }) => (scenario.model.terminateInGroup(victim), [victim]),
-  },
-  'marked unhealthy': {
-    begin: ({ scenario, victim }) => (scenario.model.setHealth(victim, false), [victim]),
-  },
-  'rebalanced to another zone': {
-    begin: ({ scenario, victim }) => (scenario.model.replace(victim, 'zone-rebalance'), [victim]),
-  },
-  'terminated with a second node': {
-    begin: ({ scenario, victim, others }) =>
-      [victim, others[0]!].map((id) => scenario.model.terminateInGroup(id).instanceId),
-  },
-  'terminated after its etcd died': {
-    fatal: true,
-    begin({ scenario, victim }) {
-      scenario.lab.nodes.signalEtcd(victim, 'SIGKILL');
-      return [scenario.model.terminateInGroup(victim).instanceId];
-    },
-  },
-  'terminated through EC2': {
-    fatal: true,
-    begin: ({ scenario, victim }) => (scenario.model.terminateMachine(victim), [victim]),
-  },
-};
-
-interface Mishap {
+export interface Mishap {
+  /** It is not drawn with a fatal departure. */
   takesAMemberDown?: boolean;
-  /** Returns what ends it. */
-  begin(round: Round): () => void;
+  /** Returns what ends it, which may first wait for the mishap to have had its effect. */
+  begin(round: Round): () => unknown;
 }
+
+/** For a mishap that strikes late in a handover, and so must not end on the clock. */
+const onceGone =
+  ({ scenario, victim }: Round, end: () => void) =>
+  async () => {
+    await scenario.terminated(victim);
+    end();
+  };
+
+const stalling = (frozenSeconds: number, everySeconds: number): Mishap => ({
+  takesAMemberDown: true,
+  begin({ scenario, victim, others }) {
+    const { nodes, aws } = scenario.lab;
+    const thaw = () => nodes.signalEtcd(others[1]!, 'SIGCONT');
+    const stall = () => {
+      // After a removal, a stall could fall between the last observation and the hook's end. Nobody can meet that.
+      if (![victim, ...others].every((id) => scenario.observer.voters().includes(id))) return;
+      nodes.signalEtcd(others[1]!, 'SIGSTOP');
+      cancelThaw = aws.timers.after(frozenSeconds * 1000, thaw);
+    };
+    let cancelThaw: (() => void) | undefined;
+    const cancel = aws.timers.every(everySeconds * 1000, stall);
+    stall();
+    return () => {
+      cancel();
+      cancelThaw?.();
+      thaw();
+    };
+  },
+});
+
+const savesState = ({ caller, operation, params }: Call) =>
+  caller === 'reconcile' && operation === 'UpdateItem' && JSON.stringify(params.Key).includes('"state"');
 
 const sometimes = (faults: Fault[], oneIn: number): Mishap => ({
   begin: ({ scenario, dice }) =>
@@ -113,6 +93,75 @@ export const MISHAPS: Record<string, Mishap> = {
     begin({ scenario }) {
       scenario.lab.nodes.planLaunches({ bootSeconds: 10 });
       return () => undefined;
+    },
+  },
+  'a staying member is slow': stalling(1.5, 2),
+  'a staying member flaps': stalling(4, 6),
+  'machines run on after their hooks': {
+    begin(round) {
+      round.scenario.lab.runOn(5 + round.dice.below(6));
+      return onceGone(round, () => round.scenario.lab.runOn(0));
+    },
+  },
+  'the first send of each command fails': {
+    begin(round) {
+      const sent = new Set(['observe']);
+      const end = round.scenario.lab.aws.intercept(({ caller, operation, params }) => {
+        if (caller !== 'reconcile' || operation !== 'SendCommand') return undefined;
+        const [verb] = (params.Parameters as { verb: [string] }).verb;
+        if (sent.has(verb)) return undefined;
+        sent.add(verb);
+        return 'fail';
+      });
+      return onceGone(round, end);
+    },
+  },
+  'the client port is closed between nodes': {
+    begin: ({ scenario, dice, victim, others }) =>
+      closeClientPort(scenario.lab, dice.pick([undefined, victim, ...others])),
+  },
+  // Each request shows in one save alone. An effect is journalled by a later save, which shows the withdrawal.
+  'a release is asked for and withdrawn': {
+    begin({ scenario, dice, victim }) {
+      const table = tableOf(scenario.lab);
+      let standing = false;
+      let edits: Promise<unknown> = Promise.resolve();
+      const ask = (stands: boolean) => {
+        standing = stands;
+        const release = { kind: 'release', instanceId: victim, by: 'soak', at: Date.now() } as const;
+        const requests = stands ? [{ ...release, id: `soak-${release.at}` }] : [];
+        return (edits = edits.then(() => editControl(table, (control) => ({ ...control, requests }))));
+      };
+      const stop = scenario.lab.aws.intercept(async (call) => {
+        if (savesState(call)) await ask(!standing && dice.below(2) === 0);
+      });
+      return async () => {
+        stop();
+        await ask(false);
+        table.client.destroy();
+      };
+    },
+  },
+};
+
+/** These need API servers, which make a round several times as costly. */
+export const API_MISHAPS: Record<string, Mishap> = {
+  'the replacement votes and never serves': {
+    takesAMemberDown: true,
+    begin({ scenario }) {
+      const since = Date.now();
+      scenario.lab.nodes.planLaunches({ fault: 'never-serves' });
+      // As the runbook says, the operator terminates it.
+      return async () => {
+        const broken = await scenario.next('powered-on', since);
+        await scenario.eventually('its vote', () => assert(scenario.observer.voters().includes(broken)));
+        scenario.model.terminateInGroup(broken);
+        await scenario.terminated(broken);
+        assert(
+          scenario.fewestApiServers(since) >= 3,
+          'A working API server was given up for one that never served',
+        );
+      };
     },
   },
 };
