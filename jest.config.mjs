@@ -7,7 +7,7 @@ const shared = {
 };
 
 // A suite is chosen by the end of the file's name: roll.long.test.ts belongs to `npm run test:long`.
-const suites = ['long', 'presets', 'matrix', 'kubeadm'];
+const suites = ['integration', 'long', 'presets', 'matrix', 'kubeadm'];
 
 export default {
   // Lab tests run real clusters, whose elections time out on an overloaded machine.
