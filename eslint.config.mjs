@@ -6,7 +6,7 @@ const forbid = (...patterns) => ({ 'no-restricted-imports': ['error', { patterns
 const lab = { regex: '(^|/)(lab|bench|test)/', message: 'The product does not know that the lab exists.' };
 
 export default defineConfig(
-  { ignores: ['dist', 'cdk.out', '.cache', 'coverage'] },
+  { ignores: ['dist', 'cdk.out', '.cache', '.stryker-tmp', 'coverage'] },
   js.configs.recommended,
   typescript.configs.recommendedTypeChecked,
   {

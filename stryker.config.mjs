@@ -7,14 +7,12 @@ export default {
   jest: {
     enableFindRelatedTests: false,
     config: {
-      projects: undefined,
       transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
-      testMatch: ['<rootDir>/test/lambdas/core/{safety/gate,view,reduce}.test.ts'],
+      testMatch: ['<rootDir>/test/lambdas/{core/cases/*,core/safety/gate,engine/*}.test.ts'],
     },
   },
-  ignorePatterns: ['/*', '!/lambdas', '!/test', '!/package.json', '!/jest.config.mjs'],
+  ignorePatterns: ['/*', '!/lambdas', '!/test', '!/package.json'],
   disableTypeChecks: false,
-  tempDirName: '.cache/stryker',
   reporters: ['clear-text', 'json'],
   clearTextReporter: { reportTests: false, logTests: false },
   jsonReporter: { fileName: '.cache/mutation.json' },

@@ -10,7 +10,7 @@ import type { World } from './world';
 export interface Desk {
   world: World;
   status: StatusReport;
-  /** When the removal of each member was first asked for. */
+  /** By instance, when the removal of a member was first asked for. A k3s that rejoins has a new one each time. */
   asked: Map<string, number>;
 }
 
@@ -51,7 +51,8 @@ const release = ({ world }: Desk, hosts: Host[]): void =>
 
 async function removeMembers(desk: Desk, members: MemberReport[]): Promise<void> {
   for (const member of members) {
-    if (!desk.asked.has(member.id)) desk.asked.set(member.id, desk.status.at);
+    const whose = member.instanceId ?? member.id;
+    if (!desk.asked.has(whose)) desk.asked.set(whose, desk.status.at);
     await runRemoveMember(desk.world, desk.status, member);
   }
 }
@@ -219,7 +220,7 @@ async function clearRetained(desk: Desk): Promise<void> {
 
   const members = membersOn(desk, next);
   if (!keep && members.length > 0) addNodes(desk);
-  const refused = members.some(({ id }) => status.at - (asked.get(id) ?? Infinity) > 2 * MINUTE);
+  const refused = members.length > 0 && status.at - (asked.get(next.instance.id) ?? Infinity) > 2 * MINUTE;
   const ending = world.managedGroups().every(({ deleting }) => deleting);
   if ((ending && refused) || ((keep || refused || members.length === 0) && isSpare(next))) {
     world.oracle.losses.letGo(next, { by: 'termination', at: status.at });

@@ -78,6 +78,10 @@ function trackMembership(state: State, view: View, instance: Instance): void {
     record.termination = { ...record.termination, stage: 'outlived', outlivedAt: view.now };
   if (!isMemberless(view, instance) || state.inFlight.some(({ instanceId }) => instanceId === id)) return;
   if (instance.leaving) record.cleanUp ??= cleanUpFor(view, instance);
+  // Retiring it was skipped, and now the gate will not do without.
+  const { wait } = state;
+  if (wait?.code === 'may-join' && wait.instanceId === id && record.cleanUp?.length === 0 && !record.fence)
+    record.cleanUp = ['retire'];
   record.handover = undefined;
   if (record.termination?.stage === 'outlived') record.termination.stage = 'cleared';
 }

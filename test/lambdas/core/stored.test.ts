@@ -92,8 +92,8 @@ test('every state comes back from the table as it went in', () => {
 });
 
 test('what the first release stored is written back with nothing lost', () => {
-  const fixture = jest.requireActual('../../fixtures/table-format-1.json');
-  const stored = fixture.find(({ pk }) => pk === 'state').memory;
+  const fixture = jest.requireActual('../../fixtures/table-mid-handover.json');
+  const stored = JSON.parse(fixture.items.find(({ pk }) => pk.S === 'state').memory.S);
   expect(Object.keys(stored.instances).length).toBeGreaterThan(0);
   expect(toStored(fromStored(readMemory(stored)))).toMatchObject(stored);
 });

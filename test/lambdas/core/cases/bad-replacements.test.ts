@@ -76,7 +76,7 @@ story(
     expect(s.table.memory.pending?.change.verb).toBe('join');
     await s.until(() => s.members() === 'AB', 20);
     await s.until(() => s.host('D').orders.size === 2);
- expect(s.entry('join').message).toContain('attempt 1 of 1');
+    expect(s.entry('join').message).toContain('attempt 1 of 1');
   },
 );
 
