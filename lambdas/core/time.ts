@@ -2,7 +2,7 @@ export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 
-/** How long we wait for what may never come: a node for step 3, or a replacement's launch. */
+/** How long we wait for what may never come: an answer from a node that is to go out of service, or a replacement's launch. */
 export const PATIENCE = 5 * MINUTE;
 
 /** False for something that has not begun. */

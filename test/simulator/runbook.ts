@@ -121,6 +121,9 @@ function releaseStopped(desk: Desk): void {
 }
 
 function restartMembers(desk: Desk): void {
+  // With `keep`, a member whose group is scaled to zero comes back only with an instance.
+  if (desk.world.config.identity === 'keep' && desk.status.wanted > 0)
+    for (const group of desk.world.managedGroups()) if (!group.deleting) group.desired ||= 1;
   for (const host of listed(desk)) for (const seat of host.seats.values()) desk.world.hosts.start(host, seat);
 }
 
@@ -256,7 +259,7 @@ export const RUNBOOK: Record<string, Action[]> = {
   'version-mismatch': [correctVersion],
   'unmapped-member': [settleOwner],
   'orphan-member': [(desk) => removeMembers(desk, orphans(desk))],
-  'instance-retained': [clearRetained],
+  'instance-retained': [terminateUnready, clearRetained],
   paused: [({ world }) => world.pause(false)],
   'observe-mode': [({ world }) => world.reconfigure({ mode: 'active' })],
 };

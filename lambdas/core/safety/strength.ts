@@ -115,12 +115,14 @@ const votingBeside = ({ instances }: View, instance: Instance): Instance[] =>
 function* othersServing(view: View, instance: Instance): Breaches {
   if (view.config.apiServer.kind === 'none' || instance.answer?.api === 'none') return;
   const others = votingBeside(view, instance);
+  const serving = others.filter((other) => is.isServing(view, other));
   for (const other of others) {
+    // With the wanted number serving, one that is leaving stands in for nobody, and may itself be waiting for this one.
+    if (other.leaving && serving.length >= view.wanted) continue;
     const needed = other.leaving ? is.serviceOf(view, instance) : is.SERVICE.serving;
     if (is.serviceOf(view, other) < needed) yield ['serving', because.notServing(other)];
   }
-  if (others.length > 0 && !others.some((other) => is.isServing(view, other)))
-    yield ['serving', because.noneServing()];
+  if (others.length > 0 && serving.length === 0) yield ['serving', because.noneServing()];
 }
 
 function* reachable(view: View, instance: Instance): Breaches {

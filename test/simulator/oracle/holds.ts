@@ -46,8 +46,11 @@ export class Holds {
     const { world } = this;
     const { clock, config, hosts, oracle } = world;
     const now = clock.now();
+    // Where the config names no API server that could be asked, a vote is all that a replacement can show.
+    const blind = config.transport === 'direct' || config.apiServer.kind === 'none';
+    const votes = (host: Host) => oracle.losses.membersOn(host).some(([etcd, own]) => etcd.servesRead(own));
     for (const host of hosts.running()) {
-      if (this.served.has(host) || !apiReady(host)) continue;
+      if (this.served.has(host) || !(blind ? votes(host) : apiReady(host))) continue;
       this.served.add(host);
       this.excusedAt = now;
     }

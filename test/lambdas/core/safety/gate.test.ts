@@ -161,6 +161,8 @@ cases('removing a healthy member', { A: READY, D: {} }, [
 cases('trading API servers', { A: READY, D: {} }, [
   ['the replacement does not serve', { D: DUD }, remove('A'), 'api-not-ready'],
   ['it does not serve, and is leaving', { D: { ...DUD, ...HELD } }, remove('A'), 'api-not-ready'],
+  ['a second replacement serves beside that one', { D: { ...DUD, ...HELD }, E: {} }, remove('A'), 'ok'],
+  ['or beside one that stays', { D: DUD, E: {} }, remove('A'), 'api-not-ready'],
   ['that one goes first', { A: HELD, D: { ...DUD, ...HELD }, leader: 'B' }, run('stop-api', 'D'), 'ok'],
   [
     'one that does not serve waits for no other',
