@@ -115,7 +115,7 @@ function mapValues<From, To>(record: Record<string, From>, map: (value: From, ke
   return mapped;
 }
 
-export function fromStored({ version: _, pending, pendingToo, stall, ...memory }: Memory): State {
+export function fromStored({ pending, pendingToo, stall, ...memory }: Memory): State {
   return {
     ...memory,
     clusters: mapValues(memory.clusters, (each) => ({

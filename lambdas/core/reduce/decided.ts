@@ -106,6 +106,8 @@ function move(record: InstanceState, transition: Transition, now: number): void 
     case 'join-clear':
     case 'join-abandoned':
       if (join) Object.assign(join, { state: JOIN_STATES[transition.to], at: now });
+      return;
+    default:
   }
 }
 

@@ -8,7 +8,7 @@ import { lasted, MINUTE, SECOND } from '../time';
 import type { Instance, View } from '../view';
 
 /** A rule proposes decisions in order of preference. The first that is no wait, and that the gate passes, is taken. */
-export type Proposals = Iterable<Decision>;
+export type Proposals = Iterable<Decision, void, void>;
 
 export const wait = (instance: Instance | undefined, why: Reason): Decision => ({
   action: { kind: 'wait' },

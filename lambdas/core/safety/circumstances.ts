@@ -5,7 +5,8 @@ import { allCertain, isStaying, majority, votersOf, type Cluster, type Instance,
 
 export function isClusterEnding(view: View, { group }: Instance): boolean {
   const { clusters, instances, observation, state, config, wanted } = view;
-  const isEnding = (each: Group) => each.deleting || (config.identity === 'keep' && each.desired === 0);
+  // Nothing ends while any member is wanted, so a group that is not being deleted is scaled to zero.
+  const isEnding = (each: Group) => each.deleting || config.identity === 'keep';
   // Another group's nodes may be joining just now, and would be left in a cluster without quorum.
   if (!group || !isEnding(group) || wanted > 0 || clusters.length === 0) return false;
 

@@ -38,7 +38,7 @@ export const CLAUSES = {
 
 export type Clause = keyof typeof CLAUSES;
 export type Breach = [Clause, Reason];
-export type Breaches = Iterable<Breach>;
+export type Breaches = Iterable<Breach, void, void>;
 
 /** An effect, reduced to what the exceptions go by. */
 export interface Case {

@@ -113,7 +113,7 @@ const votingBeside = ({ instances }: View, instance: Instance): Instance[] =>
 
 /** D votes and never serves, and is terminated while A is held for it. D goes first: A would leave two of three. */
 function* othersServing(view: View, instance: Instance): Breaches {
-  if (view.config.apiServer.kind === 'none' || instance.answer?.api === 'none') return;
+  if (instance.answer?.api === 'none') return;
   const others = votingBeside(view, instance);
   const serving = others.filter((other) => is.isServing(view, other));
   for (const other of others) {

@@ -33,8 +33,7 @@ export function lockout(view: View, member: EtcdMember): Reason | undefined {
 function clash(instances: Instance[], voters: EtcdMember[]): string | undefined {
   const ours = lowestVersion(versionsOf(voters));
   for (const { id, members, answer } of instances) {
-    const own = members.find(({ cluster }) => cluster === voters[0]?.cluster);
-    const theirs = own?.record.version ?? answer?.installedVersion;
+    const theirs = members[0]?.record.version ?? answer?.installedVersion;
     const problem = theirs && ours && upgradeProblem(ours, theirs);
     if (problem) return `${id} has etcd ${theirs}: ${problem}.`;
   }

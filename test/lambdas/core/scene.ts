@@ -55,7 +55,7 @@ export function inputsOf(given) {
   const config = configs.get(key);
   const hosts = Object.entries({ A: {}, B: {}, C: {}, ...given })
     .filter(([id, host]) => /^[A-Z]$/.test(id) && host)
-    .map(([id, host]: any) => ({
+    .map(([id, host]) => ({
       id,
       at: 'InService',
       group: 'cp',
@@ -69,7 +69,7 @@ export function inputsOf(given) {
   const managed = hosts.filter(({ group }) => group);
   const clusters = config.clusters.map(({ name }) => clusterOf(name, hosts, given.leader, alarms));
 
-  const state: any = {
+  const state = {
     clusters: {},
     instances: {},
     inFlight: [],
@@ -84,9 +84,9 @@ export function inputsOf(given) {
 
   const listed = managed.filter(({ at }) => at);
   const hookName = ({ at }) => (/Pending:Wait$/.test(at) ? `${config.hookName}-launch` : config.hookName);
-  const observation: any = {
+  const observation = {
     startedAt: NOW - 500,
-    groups: Object.entries(groups).map(([name, group]: any) => ({
+    groups: Object.entries(groups).map(([name, group]) => ({
       ...{
         name,
         desired: wanted,

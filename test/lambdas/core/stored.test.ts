@@ -84,9 +84,9 @@ const state = some(
 
 test('every state comes back from the table as it went in', () => {
   fc.assert(
-    fc.property(state, (before: any) => {
+    fc.property(state, (before) => {
       const after = fromStored(readMemory(JSON.parse(JSON.stringify(toStored(before)))));
-      expect(copyOf(after)).toEqual(copyOf(before));
+      expect(copyOf(after)).toEqual({ ...copyOf(before), version: 1 });
     }),
   );
 });

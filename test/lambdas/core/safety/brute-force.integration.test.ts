@@ -54,7 +54,7 @@ const later = (members) => members.map((member) => ({ ...member, votes: member.v
 const harmless = (before, after) =>
   stands(after) >= stands(before) && stands(later(after)) >= stands(later(before));
 
-describe.each(Object.entries(SETTINGS))('%s', (_, { config, subject, exact }: any) => {
+describe.each(Object.entries(SETTINGS))('%s', (_, { config, subject, exact }) => {
   const keep = config.identity === 'keep';
   test.each([1, 2, 3, 4, 5])('%i members: nothing that the gate allows costs a quorum', (size) => {
     const wrong: string[] = [];
@@ -63,7 +63,7 @@ describe.each(Object.entries(SETTINGS))('%s', (_, { config, subject, exact }: an
       const others = mix.map((kind) => OTHERS[kind]);
       const hosts = Object.fromEntries([...'BCDE'].map((id, n) => [id, others[n]?.host ?? null]));
       const via = 'BCDE'[mix.findIndex((kind) => ['up', 'held', 'going'].includes(kind))] ?? 'A';
-      for (const [state, own] of Object.entries<any>(STATES)) {
+      for (const [state, own] of Object.entries(STATES)) {
         const before = [own, ...others];
         const stopped = [{ ...own, votes: false }, ...others];
         const given = { config, wanted: Math.max(1, size - 1), ...hosts };

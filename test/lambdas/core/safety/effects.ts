@@ -1,7 +1,7 @@
 import { addressOf } from '../scene';
 
 export const node = (id) => ({ instanceId: id, address: addressOf(id) });
-export const run = (verb, on, more = {}): any => ({
+export const run = (verb, on, more = {}) => ({
   kind: 'change',
   change: { verb, on: node(on), ...more },
 });
@@ -9,7 +9,7 @@ export const remove = (id, on = 'B', more = {}) =>
   run('remove-member', on, { cluster: 'main', member: id.toLowerCase(), ...more });
 export const moveTo = (id, on, more = {}) =>
   run('move-leader', on, { cluster: 'main', member: id.toLowerCase(), ...more });
-export const letGo = (instanceId, result = 'CONTINUE', name = 'etcd-handover'): any => ({
+export const letGo = (instanceId, result = 'CONTINUE', name = 'etcd-handover') => ({
   kind: 'complete',
   hook: { group: 'cp', name, instanceId },
   result,

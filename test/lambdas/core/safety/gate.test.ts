@@ -1,45 +1,24 @@
-import { EXCEPTIONS, judge } from '../../../../lambdas/core/safety';
+import { EXCEPTIONS, judge, mayGo } from '../../../../lambdas/core/safety';
 import { CLAUSES } from '../../../../lambdas/core/safety/clauses';
 import { HOUR, MINUTE, SECOND } from '../../../../lambdas/core/time';
-import {
-  addressOf,
-  BLANK,
-  DRAINING,
-  GATED,
-  GOING,
-  HELD,
-  LEFT_AT,
-  LONG_AGO,
-  NOW,
-  READY,
-  RETAINED,
-  scene,
-  TERMINATED,
-  UNSEEN,
-} from '../scene';
+import { addressOf, BLANK, DRAINING, GATED, GOING, HELD, LEFT_AT, LONG_AGO, NOW, READY, RETAINED, scene, TERMINATED, UNSEEN } from '../scene';
 import { letGo, letIn, moveTo, node, remove, run } from './effects';
 
 /** Each row: what is special, the world, the effect, and the blockers' codes or else `ok` and the exceptions used. */
 function cases(title, base, rows) {
   describe(title, () => {
-    test.each<any>(rows)('%s', (_, given, effect, expected) => {
+    test.each(rows)('%s', (_, given, effect, expected) => {
       const config = { ...base.config, ...given.config };
       const { blockers, exceptions } = judge(scene({ ...base, ...given, config }), effect);
-      expect(
-        (blockers.length > 0 ? blockers.map(({ code }) => code) : ['ok', ...exceptions.toSorted()]).join(' '),
-      ).toBe(expected);
+      expect((blockers.length > 0 ? blockers.map(({ code }) => code) : ['ok', ...exceptions.toSorted()]).join(' ')).toBe(expected);
     });
   });
 }
 
-const asked = (...requests) => ({
-  control: { requests: requests.map((request) => ({ id: 'r', at: NOW, by: 'me', ...request })) },
-});
+const asked = (...requests) => ({ control: { requests: requests.map((request) => ({ id: 'r', at: NOW, by: 'me', ...request })) } });
 const askedToRemove = (member, cluster = 'main') => asked({ kind: 'remove-member', cluster, member });
 const askedToRelease = (instanceId) => asked({ kind: 'release', instanceId });
-const inFlight = (verb, on) => ({
-  state: { inFlight: [{ change: { verb, on: node(on) }, expiresAt: 1, overAt: NOW }] },
-});
+const inFlight = (verb, on) => ({ state: { inFlight: [{ change: { verb, on: node(on) }, expiresAt: 1, overAt: NOW }] } });
 const withSteps = (steps, more = {}) => ({ ...READY, handover: { ...READY.handover, steps, ...more } });
 const TWO_CLUSTERS = { clusters: [{ name: 'main' }, { name: 'events', port: 4002 }] };
 const CRASHED = { etcd: 'crashed' };
@@ -57,8 +36,7 @@ const NO_CLUSTER = {
   config: { clusters: [{ name: 'main', presentIf: '/typo' }] },
   edit: ({ reports }, state) => {
     state.clusters = {};
-    for (const report of reports)
-      if (report.answered) report.clusters.main = { local: { reached: false, why: 'absent' }, peers: {} };
+    for (const report of reports) if (report.answered) report.clusters.main = { local: { reached: false, why: 'absent' }, peers: {} };
   },
 };
 
@@ -70,12 +48,7 @@ cases('removing a healthy member', { A: READY, D: {} }, [
   ['through a member that is not healthy', { E: { etcd: 'stuck' } }, remove('A', 'E'), 'not-allowed'],
   ['on a node that has not answered', { B: { agent: false } }, remove('A'), 'not-allowed'],
   ['on a node that does not exist', {}, remove('A', 'Z'), 'not-allowed'],
-  [
-    'at the wrong address',
-    {},
-    remove('A', 'B', { on: { instanceId: 'B', address: addressOf('C') } }),
-    'not-allowed',
-  ],
+  ['at the wrong address', {}, remove('A', 'B', { on: { instanceId: 'B', address: addressOf('C') } }), 'not-allowed'],
   ['no such member', {}, remove('Z'), 'not-allowed'],
   ['no such cluster', {}, remove('A', 'B', { cluster: 'events' }), 'not-allowed'],
   ['it stays', { A: { ...READY, at: 'InService' } }, remove('A'), 'not-allowed'],
@@ -85,18 +58,8 @@ cases('removing a healthy member', { A: READY, D: {} }, [
   ['the members disagree on who leads', { B: { leader: 'C' } }, remove('A'), 'cluster-changing'],
   ['its API server has not been stopped', { A: HELD }, remove('A'), 'not-allowed'],
   ['its API server runs again', { A: { ...READY, api: 'ready' } }, remove('A'), 'not-allowed'],
-  [
-    'its handover is called off',
-    { A: withSteps(READY.handover.steps, { stage: { is: 'called-off' } }) },
-    remove('A'),
-    'not-allowed',
-  ],
-  [
-    'the stop was skipped',
-    { A: withSteps({ 'stop-api': { state: 'skipped' } }) },
-    remove('A'),
-    'ok step-skipped',
-  ],
+  ['its handover is called off', { A: withSteps(READY.handover.steps, { stage: { is: 'called-off' } }) }, remove('A'), 'not-allowed'],
+  ['the stop was skipped', { A: withSteps({ 'stop-api': { state: 'skipped' } }) }, remove('A'), 'ok step-skipped'],
   ['the drain is due', { config: { drain: true } }, remove('A'), 'not-allowed'],
   ['the backup is due', { config: { beforeRemoveCommand: 'true' } }, remove('A'), 'not-allowed'],
   ['no replacement has launched', { D: null }, remove('A'), 'no-replacement'],
@@ -106,18 +69,8 @@ cases('removing a healthy member', { A: READY, D: {} }, [
   ['the replacement is on standby', { D: { at: 'Standby' } }, remove('A'), 'no-replacement'],
   ['the replacement is outside the managed groups', { D: { group: null } }, remove('A'), 'no-replacement'],
   ['the replacement runs a cluster of its own', { D: { etcd: 'foreign' } }, remove('A'), 'foreign-cluster'],
-  [
-    'one that is leaving runs a cluster of its own',
-    { D: { ...HELD, etcd: 'foreign' } },
-    remove('A'),
-    'no-replacement',
-  ],
-  [
-    'the replacement came for it, and is leaving too',
-    { D: { ...HELD, member: { seenAt: LEFT_AT + 1 } } },
-    remove('A'),
-    'no-replacement',
-  ],
+  ['one that is leaving runs a cluster of its own', { D: { ...HELD, etcd: 'foreign' } }, remove('A'), 'no-replacement'],
+  ['the replacement came for it, and is leaving too', { D: { ...HELD, member: { seenAt: LEFT_AT + 1 } } }, remove('A'), 'no-replacement'],
   ['the replacement came for it, and stays', { D: { member: { seenAt: LEFT_AT + 1 } } }, remove('A'), 'ok'],
   ['an earlier member is held too', { B: { ...HELD, member: { seenAt: LEFT_AT } } }, remove('A'), 'ok'],
   ['a heartbeat for that one has failed', { B: { ...HELD, hook: null } }, remove('A'), 'leaving-soon'],
@@ -127,35 +80,31 @@ cases('removing a healthy member', { A: READY, D: {} }, [
   ['the alarms could not be listed', { alarms: null }, remove('A'), 'etcd-alarm'],
   ['the replacement skips a minor', { D: { version: '3.7.0' } }, remove('A'), 'version-mismatch'],
   ['the replacement is one minor on', { D: { version: '3.6.1' } }, remove('A'), 'ok'],
-  [
-    'another member lacks the patch for that',
-    { B: { version: '3.5.1' }, D: { version: '3.6.1' } },
-    remove('A'),
-    'version-mismatch',
-  ],
+  ['another member lacks the patch for that', { B: { version: '3.5.1' }, D: { version: '3.6.1' } }, remove('A'), 'version-mismatch'],
   ['it is itself the one that skipped a minor', { A: { ...READY, version: '3.7.0' } }, remove('A'), 'ok'],
   ['every group is scaled to zero', { wanted: 0 }, remove('A'), 'only-copy'],
   ['it is left to voters that we do not manage', { wanted: 0, D: { group: null } }, remove('A'), 'ok'],
-  [
-    'one of those is down',
-    { wanted: 0, D: { group: null }, E: { group: null, ...CRASHED } },
-    remove('A'),
-    'member-unhealthy',
-  ],
+  ['one of those is down', { wanted: 0, D: { group: null }, E: { group: null, ...CRASHED } }, remove('A'), 'member-unhealthy'],
   ['a managed one is down beside them', { wanted: 0, D: { group: null }, E: CRASHED }, remove('A'), 'ok'],
   ['an unmanaged one is down beside a full group', { E: { group: null, ...CRASHED } }, remove('A'), 'ok'],
-  [
-    'its other cluster cannot spare it',
-    { config: TWO_CLUSTERS, D: { events: 'none' } },
-    remove('A'),
-    'no-replacement',
-  ],
+  ['its other cluster cannot spare it', { config: TWO_CLUSTERS, D: { events: 'none' } }, remove('A'), 'no-replacement'],
   [
     'its other cluster has no quorum',
     { config: TWO_CLUSTERS, B: { events: 'crashed' }, C: { events: 'crashed' } },
     remove('A'),
     'no-quorum member-unhealthy quorum-at-risk etcd-alarm',
   ],
+  ['it stays, and another is leaving', { A: { ...READY, at: 'InService' }, B: HELD }, remove('A'), 'not-allowed'],
+  ['it is unmanaged, and etcd has an alarm', { A: { group: null }, alarms: null }, remove('A'), 'not-allowed etcd-alarm'],
+  ['another member has lost its group', { wanted: 0, B: { ...TERMINATED, group: 'deleted' } }, remove('A', 'C'), 'ok'],
+  [
+    'it is dead in the cluster that has no quorum',
+    { config: TWO_CLUSTERS, A: { ...READY, events: 'crashed' }, C: { events: 'crashed' } },
+    remove('A'),
+    'no-quorum member-unhealthy quorum-at-risk etcd-alarm',
+  ],
+  ['a silent learner skips a minor', { D: { etcd: 'learner', agent: false, version: '3.7.0' } }, remove('A'), 'version-mismatch learner-pending'],
+  ['an older minor is still there', { B: { version: '3.4.30' }, D: { version: '3.6.1' } }, remove('A'), 'ok'],
 ]);
 
 cases('trading API servers', { A: READY, D: {} }, [
@@ -164,147 +113,55 @@ cases('trading API servers', { A: READY, D: {} }, [
   ['a second replacement serves beside that one', { D: { ...DUD, ...HELD }, E: {} }, remove('A'), 'ok'],
   ['or beside one that stays', { D: DUD, E: {} }, remove('A'), 'api-not-ready'],
   ['that one goes first', { A: HELD, D: { ...DUD, ...HELD }, leader: 'B' }, run('stop-api', 'D'), 'ok'],
-  [
-    'one that does not serve waits for no other',
-    { A: { ...HELD, api: 'not-ready' }, D: DUD },
-    run('stop-api', 'A'),
-    'ok',
-  ],
+  ['one that does not serve waits for no other', { A: { ...HELD, api: 'not-ready' }, D: DUD }, run('stop-api', 'A'), 'ok'],
   ['we have stopped another already', { B: HELD }, run('stop-api', 'B'), 'api-not-ready'],
   ['we have stopped both', { B: READY }, remove('A'), 'ok'],
   ['a silent one has served before', { D: { agent: false } }, remove('A'), 'ok'],
   ['a silent one has never served', { D: { ...DUD, agent: false } }, remove('A'), 'api-not-ready'],
-  [
-    'none is known to serve',
-    { B: { api: 'unknown' }, C: { agent: false }, D: { agent: false } },
-    remove('A'),
-    'api-not-ready api-not-ready',
-  ],
+  ['none is known to serve', { B: { api: 'unknown' }, C: { agent: false }, D: { agent: false } }, remove('A'), 'api-not-ready api-not-ready'],
   ['it runs none itself', { A: { ...READY, api: 'none' }, D: DUD }, remove('A'), 'ok'],
   ['no node runs one', { config: { apiServer: { kind: 'none' } }, D: DUD }, remove('A'), 'ok'],
-  [
-    'the others are outside the managed groups',
-    { wanted: 0, B: { group: null }, C: null, D: null },
-    remove('A', 'A', { through: addressOf('B') }),
-    'ok',
-  ],
+  ['the others are outside the managed groups', { wanted: 0, B: { group: null }, C: null, D: null }, remove('A', 'A', { through: addressOf('B') }), 'ok'],
 ]);
 
 const inEndpoint = (seconds) => ({ member: { inEndpointSince: NOW - seconds * SECOND } });
-cases(
-  'reaching the API by name',
-  { config: { apiEndpoint: 'api.example.com', apiEndpointTtlSeconds: 60 }, A: READY, D: {} },
-  [
-    [
-      'it gives only the one that leaves',
-      { A: { ...READY, ...inEndpoint(99) } },
-      remove('A'),
-      'endpoint-stale',
-    ],
-    ['it has given another for less than the TTL', { D: inEndpoint(59) }, remove('A'), 'endpoint-stale'],
-    ['it has given one of two for the TTL', { C: inEndpoint(60), D: inEndpoint(1) }, remove('A'), 'ok'],
-    ['it gives an unmanaged member', { E: { group: null, ...inEndpoint(60) } }, remove('A'), 'ok'],
-    ['the replacement comes first', { D: BLANK }, remove('A'), 'awaiting-replacement'],
-    [
-      'also where only one cluster lacks it',
-      { config: TWO_CLUSTERS, D: { events: 'none' } },
-      remove('A'),
-      'no-replacement',
-    ],
-    ['remove-first cannot wait for it', { config: { order: 'remove-first' } }, remove('A'), 'ok'],
-    ['nor can keep', { config: { identity: 'keep' } }, letGo('A'), 'ok keep'],
-  ],
-);
+cases('reaching the API by name', { config: { apiEndpoint: 'api.example.com', apiEndpointTtlSeconds: 60 }, A: READY, D: {} }, [
+  ['it gives only the one that leaves', { A: { ...READY, ...inEndpoint(99) } }, remove('A'), 'endpoint-stale'],
+  ['it has given another for less than the TTL', { D: inEndpoint(59) }, remove('A'), 'endpoint-stale'],
+  ['it has given one of two for the TTL', { C: inEndpoint(60), D: inEndpoint(1) }, remove('A'), 'ok'],
+  ['it gives an unmanaged member', { E: { group: null, ...inEndpoint(60) } }, remove('A'), 'ok'],
+  ['the replacement comes first', { D: BLANK }, remove('A'), 'awaiting-replacement'],
+  ['also where only one cluster lacks it', { config: TWO_CLUSTERS, D: { events: 'none' } }, remove('A'), 'no-replacement'],
+  ['remove-first cannot wait for it', { config: { order: 'remove-first' } }, remove('A'), 'ok'],
+  ['nor can keep', { config: { identity: 'keep' } }, letGo('A'), 'ok keep'],
+  ['every voter is leaving', { wanted: 1, B: HELD, C: null, D: null }, remove('A'), 'no-replacement'],
+]);
 
-cases(
-  'reaching the API through a balancer',
-  { groups: { cp: { targetGroupArns: ['tg'] }, other: { desired: 0 } }, A: READY, D: {} },
-  [
-    ['the newest is healthy there', { balanced: ['D'] }, remove('A'), 'ok'],
-    ['only older ones are', { balanced: ['B', 'C'] }, remove('A'), 'balancer-unhealthy'],
-    ['its health could not be read', {}, remove('A'), 'balancer-unhealthy'],
-    [
-      'newer ones do not stay behind it',
-      { balanced: ['D'], E: HELD, F: { at: 'Standby' }, G: { group: 'other' } },
-      remove('A'),
-      'ok',
-    ],
-    ['the one that leaves is behind none', { A: { ...READY, group: 'other' } }, remove('A'), 'ok'],
-  ],
-);
+cases('reaching the API through a balancer', { groups: { cp: { targetGroupArns: ['tg'] }, other: { desired: 0 } }, A: READY, D: {} }, [
+  ['the newest is healthy there', { balanced: ['D'] }, remove('A'), 'ok'],
+  ['only older ones are', { balanced: ['B', 'C'] }, remove('A'), 'balancer-unhealthy'],
+  ['its health could not be read', {}, remove('A'), 'balancer-unhealthy'],
+  ['newer ones do not stay behind it', { balanced: ['D'], E: HELD, F: { at: 'Standby' }, G: { group: 'other' } }, remove('A'), 'ok'],
+  ['the one that leaves is behind none', { A: { ...READY, group: 'other' } }, remove('A'), 'ok'],
+]);
 
 cases('going one below', { config: { order: 'remove-first' }, A: READY, D: BLANK }, [
   ['a replacement has booted', {}, remove('A'), 'ok remove-first'],
-  [
-    'one of two has',
-    { E: { ...BLANK, agent: false, record: { firstSeenAt: NOW } } },
-    remove('A'),
-    'ok remove-first',
-  ],
-  [
-    'it is still booting',
-    { D: { ...BLANK, agent: false, record: { firstSeenAt: NOW } } },
-    remove('A'),
-    'awaiting-replacement',
-  ],
+  ['one of two has', { E: { ...BLANK, agent: false, record: { firstSeenAt: NOW } } }, remove('A'), 'ok remove-first'],
+  ['it is still booting', { D: { ...BLANK, agent: false, record: { firstSeenAt: NOW } } }, remove('A'), 'awaiting-replacement'],
   ['it has been silent for long', { D: { ...BLANK, agent: false } }, remove('A'), 'ok remove-first'],
-  [
-    'it has had its turn as a member',
-    { D: { ...BLANK, record: { voted: true } } },
-    remove('A'),
-    'awaiting-replacement',
-  ],
-  [
-    'we have given up on its join',
-    { D: { ...BLANK, record: { join: { state: 'abandoned' } } } },
-    remove('A'),
-    'awaiting-replacement',
-  ],
+  ['it has had its turn as a member', { D: { ...BLANK, record: { voted: true } } }, remove('A'), 'awaiting-replacement'],
+  ['we have given up on its join', { D: { ...BLANK, record: { join: { state: 'abandoned' } } } }, remove('A'), 'awaiting-replacement'],
   ['the cluster is short already', { wanted: 4 }, remove('A'), 'awaiting-replacement'],
   ['a member has not settled', { C: FRESH }, remove('A'), 'settling'],
-  [
-    'it is the only voter',
-    { wanted: 1, B: null, C: null },
-    run('stop-api', 'A'),
-    'awaiting-replacement last-member',
-  ],
-  [
-    'the replacement is too old to join',
-    { D: { ...BLANK, version: '3.4.30' } },
-    remove('A'),
-    'version-mismatch',
-  ],
-  [
-    'without it the replacement would be',
-    { B: { version: '3.6.1' }, C: { version: '3.6.1' } },
-    remove('A'),
-    'version-mismatch',
-  ],
+  ['it is the only voter', { wanted: 1, B: null, C: null }, run('stop-api', 'A'), 'awaiting-replacement last-member'],
+  ['the replacement is too old to join', { D: { ...BLANK, version: '3.4.30' } }, remove('A'), 'version-mismatch'],
+  ['without it the replacement would be', { B: { version: '3.6.1' }, C: { version: '3.6.1' } }, remove('A'), 'version-mismatch'],
   ['none launches', { ...NONE_LAUNCHES, D: null }, remove('A'), 'no-replacement'],
-  [
-    'none launches, with proceed',
-    { config: { whenNoReplacement: 'proceed' }, ...NONE_LAUNCHES, D: null },
-    remove('A'),
-    'ok proceed',
-  ],
-  [
-    'that starts only from a whole cluster too',
-    { config: { whenNoReplacement: 'proceed' }, ...NONE_LAUNCHES, D: null, C: FRESH },
-    remove('A'),
-    'settling',
-  ],
-  [
-    'one may yet launch',
-    { config: { whenNoReplacement: 'proceed' }, D: null },
-    remove('A'),
-    'no-replacement',
-  ],
-  [
-    'one has launched',
-    { config: { whenNoReplacement: 'proceed', order: 'join-first' }, ...NONE_LAUNCHES },
-    remove('A'),
-    'awaiting-replacement',
-  ],
+  ['none launches, with proceed', { config: { whenNoReplacement: 'proceed' }, ...NONE_LAUNCHES, D: null }, remove('A'), 'ok proceed'],
+  ['that starts only from a whole cluster too', { config: { whenNoReplacement: 'proceed' }, ...NONE_LAUNCHES, D: null, C: FRESH }, remove('A'), 'settling'],
+  ['one may yet launch', { config: { whenNoReplacement: 'proceed' }, D: null }, remove('A'), 'no-replacement'],
+  ['one has launched', { config: { whenNoReplacement: 'proceed', order: 'join-first' }, ...NONE_LAUNCHES }, remove('A'), 'awaiting-replacement'],
 ]);
 
 const CAPPED = { ...READY, ...AT_CAP };
@@ -314,20 +171,10 @@ cases("an hour before AWS's cap", { A: CAPPED }, [
   ['quorum does not', { C: CRASHED }, remove('A'), 'quorum-at-risk'],
   ['it would rest on one that we do not hold', { C: DRAINING }, remove('A'), 'quorum-at-risk'],
   ['the group retains it', { groups: { cp: { retains: true } } }, letGo('A', 'ABANDON'), 'ok abandoned'],
-  [
-    'it is not abandoned earlier',
-    { groups: { cp: { retains: true } }, A: READY },
-    letGo('A', 'ABANDON'),
-    'not-allowed',
-  ],
+  ['it is not abandoned earlier', { groups: { cp: { retains: true } }, A: READY }, letGo('A', 'ABANDON'), 'not-allowed'],
   ['continuing retains nothing', { groups: { cp: { retains: true } } }, letGo('A'), 'not-allowed'],
   ['the group does not retain it', {}, letGo('A', 'ABANDON'), 'not-allowed'],
-  [
-    'its member is gone, and no replacement votes',
-    { A: { ...REMOVED, ...AT_CAP } },
-    letGo('A'),
-    'no-replacement',
-  ],
+  ['its member is gone, and no replacement votes', { A: { ...REMOVED, ...AT_CAP } }, letGo('A'), 'no-replacement'],
 ]);
 
 const DEAD = { ...HELD, ...CRASHED };
@@ -335,105 +182,36 @@ cases('removing a dead member', { A: DEAD }, [
   ['the rest are a quorum', {}, remove('A'), 'ok dead'],
   ['the leader is unclear', { B: { leader: 'B' } }, remove('A'), 'ok dead'],
   ['every group is scaled to zero', { wanted: 0 }, remove('A'), 'ok dead'],
-  [
-    'it has only just stopped answering',
-    { A: { ...DEAD, ...FRESH } },
-    remove('A'),
-    'member-unhealthy not-allowed',
-  ],
+  ['it has only just stopped answering', { A: { ...DEAD, ...FRESH } }, remove('A'), 'member-unhealthy not-allowed'],
   ['its instance stays', { A: CRASHED }, remove('A'), 'not-allowed'],
   ['it has failed our join', { A: { etcd: 'learner', ...FAILED_JOIN } }, remove('A'), 'ok dead'],
   ['it is joining by itself', { A: { etcd: 'learner' } }, remove('A'), 'not-allowed'],
-  [
-    'it votes although our join failed',
-    { A: { ...READY, ...FAILED_JOIN, at: 'InService' }, D: {} },
-    remove('A'),
-    'not-allowed',
-  ],
+  ['it votes although our join failed', { A: { ...READY, ...FAILED_JOIN, at: 'InService' }, D: {} }, remove('A'), 'not-allowed'],
   ['a peer is on its way to our hook', { C: DRAINING }, remove('A'), 'ok dead'],
-  [
-    'the same for one that never started',
-    { A: { ...HELD, etcd: 'unstarted', ...FRESH }, C: DRAINING },
-    remove('A'),
-    'ok dead',
-  ],
+  ['the same for one that never started', { A: { ...HELD, etcd: 'unstarted', ...FRESH }, C: DRAINING }, remove('A'), 'ok dead'],
   ['a peer is going off', { C: GOING }, remove('A'), 'quorum-at-risk'],
-  [
-    "something else has ended a peer's hook",
-    { C: { ...HELD, hook: 'ended' } },
-    remove('A'),
-    'quorum-at-risk',
-  ],
+  ["something else has ended a peer's hook", { C: { ...HELD, hook: 'ended' } }, remove('A'), 'quorum-at-risk'],
   ['its machine has stopped, and a peer is unseen', { A: TERMINATED, C: UNSEEN }, remove('A'), 'ok dead'],
-  [
-    'its machine is still shutting down',
-    { A: { ...TERMINATED, machine: 'shutting-down' }, C: UNSEEN },
-    remove('A'),
-    'quorum-at-risk',
-  ],
-  [
-    'its other member is healthy',
-    { config: TWO_CLUSTERS, A: { ...DEAD, events: 'up' } },
-    remove('A'),
-    'ok dead',
-  ],
-  [
-    'that one still waits',
-    { config: TWO_CLUSTERS, A: { ...READY, ...CRASHED, events: 'up' } },
-    remove('A', 'B', { cluster: 'events' }),
-    'member-unhealthy member-unhealthy',
-  ],
-  [
-    'the other cluster has no quorum',
-    { config: TWO_CLUSTERS, C: { events: 'crashed' } },
-    remove('A'),
-    'ok dead',
-  ],
+  ['its machine is still shutting down', { A: { ...TERMINATED, machine: 'shutting-down' }, C: UNSEEN }, remove('A'), 'quorum-at-risk'],
+  ['its other member is healthy', { config: TWO_CLUSTERS, A: { ...DEAD, events: 'up' } }, remove('A'), 'ok dead'],
+  ['that one still waits', { config: TWO_CLUSTERS, A: { ...READY, ...CRASHED, events: 'up' } }, remove('A', 'B', { cluster: 'events' }), 'member-unhealthy member-unhealthy'],
+  ['the other cluster has no quorum', { config: TWO_CLUSTERS, C: { events: 'crashed' } }, remove('A'), 'ok dead'],
+  ['a peer is outside the managed groups', { C: { group: null } }, remove('A'), 'ok dead'],
 ]);
 
 cases("an operator's remove-member", askedToRemove('a'), [
-  [
-    'a silent member of no managed instance',
-    { A: { group: null, ...UNSEEN, ...FRESH } },
-    remove('A'),
-    'ok remove-sick',
-  ],
+  ['a silent member of no managed instance', { A: { group: null, ...UNSEEN, ...FRESH } }, remove('A'), 'ok remove-sick'],
   ['one that stays, and does not answer', { A: { ...CRASHED, ...FRESH } }, remove('A'), 'ok remove-sick'],
-  [
-    'its API server is not stopped for that',
-    { A: { ...CRASHED, ...FRESH } },
-    run('stop-api', 'A'),
-    'not-allowed',
-  ],
+  ['its API server is not stopped for that', { A: { ...CRASHED, ...FRESH } }, run('stop-api', 'A'), 'not-allowed'],
   ['one that is stuck, and leaving', { A: { ...HELD, etcd: 'stuck' } }, remove('A'), 'ok remove-sick'],
   ['one that is healthy, and held', { A: READY }, remove('A'), 'no-replacement'],
   ['quorum is never waived', { A: UNSEEN, C: CRASHED, leader: 'B' }, remove('A'), 'quorum-at-risk'],
-  [
-    'a retained one, once out of service',
-    { A: { ...READY, ...RETAINED } },
-    remove('A'),
-    'ok remove-retained',
-  ],
+  ['a retained one, once out of service', { A: { ...READY, ...RETAINED } }, remove('A'), 'ok remove-retained'],
   ['not before', { A: RETAINED }, remove('A'), 'not-allowed'],
-  [
-    'not for a replacement that does not serve',
-    { A: RETAINED, D: DUD },
-    run('stop-api', 'A'),
-    'api-not-ready',
-  ],
+  ['not for a replacement that does not serve', { A: RETAINED, D: DUD }, run('stop-api', 'A'), 'api-not-ready'],
   ['not another retained one', { B: { ...READY, ...RETAINED } }, remove('B', 'A'), 'no-replacement'],
-  [
-    'its member in the second cluster',
-    { config: TWO_CLUSTERS, ...askedToRemove('a', 'events'), A: RETAINED },
-    run('stop-api', 'A'),
-    'ok remove-retained',
-  ],
-  [
-    'a sick member takes no healthy one along',
-    { config: TWO_CLUSTERS, A: { ...HELD, main: 'stuck' } },
-    run('stop-api', 'A'),
-    'member-unhealthy member-unhealthy',
-  ],
+  ['its member in the second cluster', { config: TWO_CLUSTERS, ...askedToRemove('a', 'events'), A: RETAINED }, run('stop-api', 'A'), 'ok remove-retained'],
+  ['a sick member takes no healthy one along', { config: TWO_CLUSTERS, A: { ...HELD, main: 'stuck' } }, run('stop-api', 'A'), 'member-unhealthy member-unhealthy'],
 ]);
 
 const retiring = (on) => remove('A', on, { through: addressOf('C'), thenRetire: true });
@@ -449,12 +227,7 @@ cases('moving leadership', { A: HELD, leader: 'A' }, [
   ['through a peer', {}, moveTo('B', 'C', { through: addressOf('A') }), 'ok'],
   ['sent to a follower', {}, moveTo('B', 'C'), 'not-allowed'],
   ['from one that stays', { A: {} }, moveTo('B', 'A'), 'not-allowed'],
-  [
-    'from one that we do not manage',
-    { A: { group: null } },
-    moveTo('B', 'C', { through: addressOf('A') }),
-    'not-allowed',
-  ],
+  ['from one that we do not manage', { A: { group: null } }, moveTo('B', 'C', { through: addressOf('A') }), 'not-allowed'],
   ['from nobody in particular', { B: { leader: 'B' } }, moveTo('C', 'A'), 'not-allowed'],
   ['to itself', {}, moveTo('A', 'A'), 'not-allowed'],
   ['to one that may go off', { B: DRAINING }, moveTo('B', 'A'), 'not-allowed'],
@@ -470,39 +243,21 @@ cases('ending a hook with replace', { A: REMOVED, D: {} }, [
   ["it is another tool's hook", {}, letGo('A', 'CONTINUE', 'other'), 'not-allowed'],
   ['it is the launch hook', {}, letIn('A'), 'not-allowed'],
   ['no such instance', {}, letGo('Z'), 'not-allowed'],
-  [
-    'its etcd has yet to be retired',
-    { A: { ...REMOVED, record: { voted: true, cleanUp: ['retire'] } }, config: { preset: 'k3s' } },
-    letGo('A'),
-    'not-allowed',
-  ],
-  [
-    'only its Node is left',
-    { A: { ...REMOVED, record: { voted: true, cleanUp: ['delete-node'] } } },
-    letGo('A'),
-    'ok',
-  ],
+  ['its etcd has yet to be retired', { A: { ...REMOVED, record: { voted: true, cleanUp: ['retire'] } }, config: { preset: 'k3s' } }, letGo('A'), 'not-allowed'],
+  ['only its Node is left', { A: { ...REMOVED, record: { voted: true, cleanUp: ['delete-node'] } } }, letGo('A'), 'ok'],
   ['the replacement has not joined', { D: BLANK }, letGo('A'), 'awaiting-replacement'],
   ['the replacement has stopped serving', { D: { api: 'not-ready' } }, letGo('A'), 'api-not-ready'],
   ['an older node has stopped serving', { B: { api: 'not-ready' } }, letGo('A'), 'ok'],
   ['the next handover has begun', { D: READY }, letGo('A'), 'ok'],
   ['none has launched yet', { D: null, state: { shortSince: NOW } }, letGo('A'), 'no-replacement'],
   ['none has launched for long', { D: null, ...NONE_LAUNCHES }, letGo('A'), 'ok no-launch'],
-  [
-    'it is terminated, and none has launched',
-    { A: { ...REMOVED, machine: 'terminated' }, D: null, state: { shortSince: NOW } },
-    letGo('A'),
-    'ok no-launch',
-  ],
-  [
-    'it is terminated, and one has',
-    { A: { ...REMOVED, machine: 'terminated' }, D: BLANK },
-    letGo('A'),
-    'awaiting-replacement',
-  ],
+  ['it is terminated, and none has launched', { A: { ...REMOVED, machine: 'terminated' }, D: null, state: { shortSince: NOW } }, letGo('A'), 'ok no-launch'],
+  ['it is terminated, and one has', { A: { ...REMOVED, machine: 'terminated' }, D: BLANK }, letGo('A'), 'awaiting-replacement'],
   ['a member has a name that may be its own', { E: BY_NAME }, letGo('A'), 'unmapped-member'],
   ['there is no quorum', NO_QUORUM, letGo('A'), 'no-quorum member-unhealthy'],
   ['no node has the cluster', NO_CLUSTER, letGo('A'), 'cluster-unseen'],
+  ['it is dead, and a further member may be its own', { A: DEAD, C: DRAINING, E: BY_NAME, F: {} }, letGo('A'), 'unmapped-member not-allowed quorum-at-risk'],
+  ['the same without quorum', { A: DEAD, B: HUNG, D: null, E: BY_NAME }, letGo('A'), 'no-quorum unmapped-member not-allowed quorum-at-risk'],
 ]);
 
 const UNJOINED = { ...HELD, ...BLANK };
@@ -521,41 +276,17 @@ cases('an instance that may yet join', { wanted: 1, B: null, C: null, D: UNJOINE
   ['a removed etcd stays out', { D: REMOVED }, letGo('D'), 'ok'],
   ['a removed k3s does not', { config: { preset: 'k3s' }, D: REMOVED }, letGo('D'), 'may-join'],
   ['another one going off is not its doing', { D: fenced(), E: { ...GOING, ...BLANK } }, letGo('D'), 'ok'],
-  [
-    'but no removal leaves one voter beside that',
-    { B: READY, D: { ...GOING, ...BLANK }, leader: 'A' },
-    remove('B', 'A'),
-    'may-join',
-  ],
+  ['but no removal leaves one voter beside that', { B: READY, D: { ...GOING, ...BLANK }, leader: 'A' }, remove('B', 'A'), 'may-join'],
   ['there is no quorum, and it is proved blank', { ...NO_QUORUM, D: fenced() }, letGo('D'), 'ok blank'],
-  [
-    'there is no quorum, and it has had data',
-    { ...NO_QUORUM, D: fenced({ blank: false }) },
-    letGo('D'),
-    'no-quorum',
-  ],
+  ['there is no quorum, and it has had data', { ...NO_QUORUM, D: fenced({ blank: false }) }, letGo('D'), 'no-quorum'],
   ['keeping it from joining needs no quorum', NO_QUORUM, fence('D'), 'ok'],
   ['but is not done to one that stays', { D: BLANK }, fence('D'), 'not-allowed'],
   ['nor to a member', { D: HELD }, fence('D'), 'not-allowed'],
   ['it adds a learner again and again', { B: {}, D: REJOINING }, letGo('D'), 'ok keeps-rejoining'],
-  [
-    'it has added one for the first time',
-    { B: {}, D: { ...REJOINING, record: {} } },
-    letGo('D'),
-    'not-allowed',
-  ],
-  [
-    'it has voted before',
-    { B: {}, D: { ...REJOINING, record: { removed: true, voted: true } } },
-    letGo('D'),
-    'not-allowed',
-  ],
-  [
-    'it votes in one cluster',
-    { config: TWO_CLUSTERS, B: {}, C: {}, D: { ...REJOINING, events: 'up' }, leader: 'A' },
-    letGo('D'),
-    'not-allowed',
-  ],
+  ['it has added one for the first time', { B: {}, D: { ...REJOINING, record: {} } }, letGo('D'), 'not-allowed'],
+  ['it has voted before', { B: {}, D: { ...REJOINING, record: { removed: true, voted: true } } }, letGo('D'), 'not-allowed'],
+  ['it votes in one cluster', { config: TWO_CLUSTERS, B: {}, C: {}, D: { ...REJOINING, events: 'up' }, leader: 'A' }, letGo('D'), 'not-allowed'],
+  ['nor is it a way to run another verb', {}, run('stop-api', 'D', { ifBlank: true }), 'not-allowed'],
 ]);
 
 const due = (...cleanUp) => ({ ...REMOVED, record: { voted: true, cleanUp } });
@@ -576,18 +307,8 @@ cases('cleaning up', { A: due('stop-api', 'retire', 'delete-node'), D: {} }, [
   ["at another's address", {}, deleteNode({ address: addressOf('B') }), 'not-allowed'],
   ['of no such instance', {}, deleteNode({ instanceId: 'Z' }), 'not-allowed'],
   ['by its former address', { A: GONE }, deleteNode({ formerAddress: addressOf('A') }), 'ok'],
-  [
-    'which is in use again',
-    { A: GONE, E: { ...BLANK, ...AT_A } },
-    deleteNode({ formerAddress: addressOf('A') }),
-    'not-allowed',
-  ],
-  [
-    'the same while EC2 says nothing of it',
-    { E: { ...BLANK, ...AT_A } },
-    deleteNode({ address: addressOf('A') }),
-    'not-allowed',
-  ],
+  ['which is in use again', { A: GONE, E: { ...BLANK, ...AT_A } }, deleteNode({ formerAddress: addressOf('A') }), 'not-allowed'],
+  ['the same while EC2 says nothing of it', { E: { ...BLANK, ...AT_A } }, deleteNode({ address: addressOf('A') }), 'not-allowed'],
   ['putting one back in service', { A: READY }, run('start-api', 'A'), 'ok'],
   ['one that we never took out', { A: HELD }, run('uncordon', 'A'), 'not-allowed'],
   ['one whose member is gone', { A: { ...READY, ...BLANK } }, run('start-api', 'A'), 'not-allowed'],
@@ -604,73 +325,23 @@ cases('ending a hook with keep', { config: { identity: 'keep' }, A: READY }, [
   ['another is outside the managed groups', { B: { group: null } }, letGo('A'), 'ok keep'],
   ['another does not serve', { B: DUD }, letGo('A'), 'api-not-ready'],
   ['there are two members', { C: null }, letGo('A'), 'outage-unavoidable outage-unavoidable'],
-  [
-    'there is one, with acceptOutage',
-    { config: { acceptOutage: true }, B: null, C: null },
-    letGo('A'),
-    'ok accept-outage keep',
-  ],
-  [
-    'that does not cover a sick member',
-    { config: { acceptOutage: true }, A: CAPPED, C: CRASHED },
-    letGo('A'),
-    'quorum-at-risk quorum-at-risk',
-  ],
+  ['there is one, with acceptOutage', { config: { acceptOutage: true }, B: null, C: null }, letGo('A'), 'ok accept-outage keep'],
+  ['that does not cover a sick member', { config: { acceptOutage: true }, A: CAPPED, C: CRASHED }, letGo('A'), 'quorum-at-risk quorum-at-risk'],
   ['it has no member', { D: REMOVED }, letGo('D'), 'ok'],
   ['its etcd is down', { A: DEAD }, letGo('A'), 'ok keep volume-needed'],
   ['its API server is not stopped for that', { A: DEAD, B: FRESH }, run('stop-api', 'A'), 'settling'],
-  [
-    'only one of its members is down',
-    { config: TWO_CLUSTERS, A: { ...DEAD, events: 'up' } },
-    letGo('A'),
-    'not-allowed',
-  ],
+  ['only one of its members is down', { config: TWO_CLUSTERS, A: { ...DEAD, events: 'up' } }, letGo('A'), 'not-allowed'],
   ['it is down, and there is no quorum', { A: DEAD, B: HUNG }, letGo('A'), 'ok keep volume-needed'],
-  [
-    'the same with a healthy peer unseen',
-    { A: { ...HELD, ...UNSEEN }, B: CRASHED },
-    letGo('A'),
-    'quorum-at-risk quorum-at-risk',
-  ],
+  ['the same with a healthy peer unseen', { A: { ...HELD, ...UNSEEN }, B: CRASHED }, letGo('A'), 'quorum-at-risk quorum-at-risk'],
   ['it is hung', { A: { ...HELD, ...HUNG, ...FRESH } }, letGo('A'), 'ok keep volume-needed'],
-  [
-    'Auto Scaling calls it healthy',
-    { A: { ...HELD, ...HUNG, ...FRESH, healthy: true } },
-    letGo('A'),
-    'not-allowed',
-  ],
+  ['Auto Scaling calls it healthy', { A: { ...HELD, ...HUNG, ...FRESH, healthy: true } }, letGo('A'), 'not-allowed'],
   ['its agent answers', { A: { ...HELD, ...HUNG, ...FRESH, agent: true } }, letGo('A'), 'not-allowed'],
   ['its member answers', { A: { ...HELD, agent: false, healthy: false } }, letGo('A'), 'not-allowed'],
-  [
-    'its peers name it as leader',
-    { A: { ...HELD, ...UNSEEN, healthy: false }, leader: 'A' },
-    letGo('A'),
-    'not-allowed cluster-changing',
-  ],
-  [
-    'we have no address to ask it at',
-    { A: { ...HELD, ...HUNG, ...FRESH, record: { address: undefined } } },
-    letGo('A'),
-    'not-allowed',
-  ],
-  [
-    'two are hung, and may be a quorum',
-    { A: { ...HELD, ...HUNG }, B: HUNG },
-    letGo('A'),
-    'quorum-at-risk quorum-at-risk',
-  ],
-  [
-    'it is hung, and the others have stopped',
-    { A: { ...HELD, ...HUNG }, B: TERMINATED, C: TERMINATED },
-    letGo('A'),
-    'ok keep volume-needed',
-  ],
-  [
-    'it is hung, and one other answers',
-    { A: { ...HELD, ...HUNG }, B: TERMINATED, C: CRASHED },
-    letGo('A'),
-    'ok keep volume-needed',
-  ],
+  ['its peers name it as leader', { A: { ...HELD, ...UNSEEN, healthy: false }, leader: 'A' }, letGo('A'), 'not-allowed cluster-changing'],
+  ['we have no address to ask it at', { A: { ...HELD, ...HUNG, ...FRESH, record: { address: undefined } } }, letGo('A'), 'not-allowed'],
+  ['two are hung, and may be a quorum', { A: { ...HELD, ...HUNG }, B: HUNG }, letGo('A'), 'quorum-at-risk quorum-at-risk'],
+  ['it is hung, and the others have stopped', { A: { ...HELD, ...HUNG }, B: TERMINATED, C: TERMINATED }, letGo('A'), 'ok keep volume-needed'],
+  ['it is hung, and one other answers', { A: { ...HELD, ...HUNG }, B: TERMINATED, C: CRASHED }, letGo('A'), 'ok keep volume-needed'],
   ['it has stopped', { A: { ...DEAD, machine: 'stopped' }, B: HUNG }, letGo('A'), 'ok keep volume-needed'],
   [
     'a member may be back on it, and needed',
@@ -678,37 +349,44 @@ cases('ending a hook with keep', { config: { identity: 'keep' }, A: READY }, [
     letGo('D'),
     'quorum-at-risk',
   ],
-  [
-    'a member may be back on it, and is not needed',
-    { ...AWAY_UNSEEN, A: {} },
-    letGo('D'),
-    'ok volume-needed',
-  ],
-  [
-    'a member may be back on it, and it is not hung',
-    { B: TERMINATED, D: { ...AWAY_UNSEEN.D, healthy: true } },
-    letGo('D'),
-    'unmapped-member',
-  ],
+  ['a member may be back on it, and is not needed', { ...AWAY_UNSEEN, A: {} }, letGo('D'), 'ok volume-needed'],
+  ['a member may be back on it, and it is not hung', { B: TERMINATED, D: { ...AWAY_UNSEEN.D, healthy: true } }, letGo('D'), 'unmapped-member'],
   ['it runs no etcd, and there is no quorum', { ...NO_QUORUM, D: UNJOINED }, letGo('D'), 'ok volume-needed'],
-  [
-    'its etcd cannot be asked, and there is no quorum',
-    { ...NO_QUORUM, D: { ...UNJOINED, local: { reached: false, why: 'error' } } },
-    letGo('D'),
-    'no-quorum',
-  ],
+  ['its etcd cannot be asked, and there is no quorum', { ...NO_QUORUM, D: { ...UNJOINED, local: { reached: false, why: 'error' } } }, letGo('D'), 'no-quorum'],
   ['the cluster was never seen', { ...NEVER_SEEN, A: { ...HELD, ...HUNG } }, letGo('A'), 'foreign-cluster'],
+  ['it was never seen, and the instance is off', { ...NEVER_SEEN, A: { ...DEAD, machine: 'stopped' } }, letGo('A'), 'ok volume-needed'],
+  ['the only member has stopped, with acceptOutage', { config: { acceptOutage: true }, A: DEAD, B: null, C: null }, letGo('A'), 'ok keep volume-needed'],
+  ['another does not serve, and none launches', { B: DUD, ...NONE_LAUNCHES }, letGo('A'), 'api-not-ready'],
   [
-    'it was never seen, and the instance is off',
-    { ...NEVER_SEEN, A: { ...DEAD, machine: 'stopped' } },
+    'SSM reaches no node at all',
+    { A: { ...HELD, ...HUNG, ...FRESH }, B: { agent: false }, C: { agent: false } },
     letGo('A'),
-    'ok volume-needed',
+    'cluster-unseen member-unhealthy member-unhealthy quorum-at-risk etcd-alarm not-allowed quorum-at-risk',
+  ],
+  ['it is silent, and there is no quorum', { ...NO_QUORUM, D: { ...UNJOINED, agent: false } }, letGo('D'), 'no-quorum'],
+  ['it runs one etcd of two, and there is no quorum', { config: TWO_CLUSTERS, ...NO_QUORUM, D: { ...UNJOINED, events: 'foreign' } }, letGo('D'), 'no-quorum'],
+  ['it runs no etcd, and one cluster has quorum', { config: TWO_CLUSTERS, B: { events: 'crashed' }, C: { events: 'crashed' }, D: UNJOINED }, letGo('D'), 'no-quorum'],
+  ['no node has the cluster', { ...NO_CLUSTER, A: { ...HELD, ...HUNG } }, letGo('A'), 'cluster-unseen'],
+  [
+    'one of two clusters was never seen',
+    { config: TWO_CLUSTERS, ...AWAY_UNSEEN, A: { events: 'none' }, B: { events: 'none' }, C: { events: 'none' } },
+    letGo('D'),
+    'cluster-unseen',
+  ],
+  ['a member may be back on it, and the others are unheard', { ...AWAY_UNSEEN, A: {}, C: HUNG }, letGo('D'), 'quorum-at-risk'],
+  ['one of three has just stopped, with acceptOutage', { config: { acceptOutage: true }, A: { ...DEAD, ...FRESH } }, letGo('A'), 'not-allowed'],
+  ['the only member has just stopped, without it', { A: { ...READY, ...CRASHED }, B: null, C: null }, letGo('A'), 'cluster-unseen etcd-alarm'],
+  [
+    'it is the only member of one cluster of two',
+    { config: { ...TWO_CLUSTERS, acceptOutage: true }, A: { ...READY, main: 'crashed' }, B: { main: 'none' }, C: { main: 'none' } },
+    letGo('A'),
+    'cluster-unseen etcd-alarm',
   ],
   [
-    'the only member has stopped, with acceptOutage',
-    { config: { acceptOutage: true }, A: DEAD, B: null, C: null },
+    'one of its two lone members has stopped',
+    { config: { ...TWO_CLUSTERS, acceptOutage: true }, A: { ...HELD, main: 'crashed' }, B: null, C: null },
     letGo('A'),
-    'ok keep volume-needed',
+    'ok accept-outage keep volume-needed',
   ],
 ]);
 
@@ -719,63 +397,26 @@ cases('ending the whole cluster', { groups: DELETING, A: HELD }, [
   ['every voter is in a group that is being deleted', {}, letGo('A'), 'ok cluster-ending'],
   ['a learner is not', { D: { group: 'other', etcd: 'learner' } }, letGo('A'), 'ok cluster-ending'],
   ['a voter is not', { C: { group: 'other' } }, letGo('A'), 'not-allowed'],
-  [
-    'a voter is not, in one of two clusters',
-    { config: TWO_CLUSTERS, D: { group: 'other', main: 'none' } },
-    letGo('A'),
-    'not-allowed',
-  ],
+  ['a voter is not, in one of two clusters', { config: TWO_CLUSTERS, D: { group: 'other', main: 'none' } }, letGo('A'), 'not-allowed'],
   ['a voter is outside the managed groups', { C: { group: null } }, letGo('A'), 'not-allowed'],
   ['a voter has been detached', { C: { at: null } }, letGo('A'), 'not-allowed quorum-at-risk'],
-  [
-    'a voter is terminated, and its group gone',
-    { C: { ...TERMINATED, group: 'deleted' } },
-    letGo('A'),
-    'ok cluster-ending',
-  ],
-  [
-    'another group wants members',
-    { groups: { ...DELETING, other: { desired: 1 } } },
-    letGo('A'),
-    'not-allowed',
-  ],
+  ['a voter is terminated, and its group gone', { C: { ...TERMINATED, group: 'deleted' } }, letGo('A'), 'ok cluster-ending'],
+  ['another group wants members', { groups: { ...DELETING, other: { desired: 1 } } }, letGo('A'), 'not-allowed'],
   ['scaled to zero with replace', { groups: { cp: { desired: 0 } } }, letGo('A'), 'not-allowed'],
-  [
-    'scaled to zero with keep',
-    { config: { identity: 'keep' }, groups: { cp: { desired: 0 } } },
-    letGo('A'),
-    'ok cluster-ending keep',
-  ],
+  ['scaled to zero with keep', { config: { identity: 'keep' }, groups: { cp: { desired: 0 } } }, letGo('A'), 'ok cluster-ending keep'],
   ['quorum is lost', NO_QUORUM, letGo('A'), 'ok cluster-ending'],
-  [
-    'a learner elsewhere may have been promoted since',
-    { ...NO_QUORUM, D: { group: 'other', etcd: 'learner' } },
-    letGo('A'),
-    'no-quorum not-allowed',
-  ],
-  [
-    'a majority answers without quorum',
-    { B: { etcd: 'cut-off' }, C: CRASHED },
-    letGo('A'),
-    'no-quorum not-allowed quorum-at-risk',
-  ],
+  ['a learner elsewhere may have been promoted since', { ...NO_QUORUM, D: { group: 'other', etcd: 'learner' } }, letGo('A'), 'no-quorum not-allowed'],
+  ['a majority answers without quorum', { B: { etcd: 'cut-off' }, C: CRASHED }, letGo('A'), 'no-quorum not-allowed quorum-at-risk'],
   ['no member answers', unheard(CRASHED), letGo('A'), 'cluster-unseen not-allowed'],
   ['we have begun to end it', { ...unheard(CRASHED), ...ENDING }, letGo('A'), 'ok cluster-ending'],
   ['every instance is off', unheard({ ...CRASHED, machine: 'stopped' }), letGo('A'), 'ok cluster-ending'],
-  [
-    'no node has ever run etcd',
-    { groups: { cp: { deleting: true } }, ...unheard(BLANK), C: { ...BLANK, machine: 'stopped' } },
-    letGo('A'),
-    'ok cluster-ending',
-  ],
-  [
-    'one of them cannot be asked',
-    { groups: { cp: { deleting: true } }, ...unheard(BLANK), C: { ...BLANK, agent: false } },
-    letGo('A'),
-    'cluster-unseen',
-  ],
+  ['no node has ever run etcd', { groups: { cp: { deleting: true } }, ...unheard(BLANK), C: { ...BLANK, machine: 'stopped' } }, letGo('A'), 'ok cluster-ending'],
+  ['one of them cannot be asked', { groups: { cp: { deleting: true } }, ...unheard(BLANK), C: { ...BLANK, agent: false } }, letGo('A'), 'cluster-unseen'],
   ['another group stays', unheard(BLANK), letGo('A'), 'cluster-unseen'],
   ['no node has the cluster', NO_CLUSTER, letGo('A'), 'cluster-unseen'],
+  ['it is itself in another group', { ...NO_QUORUM, D: { ...UNJOINED, group: 'other' } }, letGo('D'), 'no-quorum'],
+  ['only this instance is off', { ...unheard(CRASHED), A: { ...DEAD, machine: 'stopped' } }, letGo('A'), 'cluster-unseen not-allowed'],
+  ['a node runs a cluster that is not pinned', { groups: { cp: { deleting: true } }, ...unheard(BLANK), C: { etcd: 'foreign' } }, letGo('A'), 'foreign-cluster'],
 ]);
 
 const joinIs = (state) => ({ ...BLANK, record: { join: { state, attempts: 1 } } });
@@ -786,32 +427,18 @@ cases('joining', { D: BLANK }, [
   ['before it is cleared', { D: joinIs('failed') }, run('join', 'D'), 'not-allowed'],
   ['one that has voted', { D: { ...BLANK, record: { voted: true } } }, run('join', 'D'), 'not-allowed'],
   ['one that is leaving', { D: UNJOINED }, run('join', 'D'), 'not-allowed'],
-  [
-    'one that runs a cluster of its own',
-    { D: { etcd: 'foreign' } },
-    run('join', 'D'),
-    'foreign-cluster foreign-cluster',
-  ],
+  ['one that runs a cluster of its own', { D: { etcd: 'foreign' } }, run('join', 'D'), 'foreign-cluster foreign-cluster'],
   ['beside another that does', { E: { etcd: 'foreign' } }, run('join', 'D'), 'ok'],
   ['one whose etcd is too old', { D: { ...BLANK, version: '3.4.30' } }, run('join', 'D'), 'version-mismatch'],
-  [
-    'a single voter that cannot promote',
-    { A: { version: '3.4.3' }, B: null, C: null, D: { ...BLANK, version: '3.4.3' } },
-    run('join', 'D'),
-    'version-mismatch',
-  ],
-  [
-    'two such voters',
-    { A: { version: '3.4.3' }, B: { version: '3.4.3' }, C: null, D: { ...BLANK, version: '3.4.3' } },
-    run('join', 'D'),
-    'ok',
-  ],
+  ['a single voter that cannot promote', { A: { version: '3.4.3' }, B: null, C: null, D: { ...BLANK, version: '3.4.3' } }, run('join', 'D'), 'version-mismatch'],
+  ['two such voters', { A: { version: '3.4.3' }, B: { version: '3.4.3' }, C: null, D: { ...BLANK, version: '3.4.3' } }, run('join', 'D'), 'ok'],
   ['a voter is down', { C: CRASHED }, run('join', 'D'), 'member-unhealthy'],
   ['a learner is pending', { E: { etcd: 'learner' } }, run('join', 'D'), 'learner-pending'],
   ['resetting after a failure', { D: joinIs('failed') }, run('reset', 'D'), 'ok'],
   ['resetting without one', {}, run('reset', 'D'), 'not-allowed'],
   ['resetting a member', { D: FAILED_JOIN }, run('reset', 'D'), 'join-incomplete'],
   ['resetting what may be one', { D: joinIs('failed'), E: BY_NAME }, run('reset', 'D'), 'unmapped-member'],
+  ['with keep nothing is promoted', { config: { identity: 'keep' }, A: { version: '3.4.3' }, B: null, C: null, D: { ...BLANK, version: '3.4.3' } }, run('join', 'D'), 'ok'],
 ]);
 
 const ARRIVED = { ...GATED, ...BLANK };
@@ -824,77 +451,26 @@ cases('ending a launch hook', { config: { launchGate: true }, D: ARRIVED }, [
   ['it has not settled', { D: { ...GATED, ...FRESH } }, letIn('D'), 'launch-gated'],
   ['it does not serve', { D: { ...GATED, ...DUD } }, letIn('D'), 'launch-gated'],
   ['there is no quorum', NO_QUORUM, letIn('D'), 'no-quorum launch-gated'],
-  [
-    'it fills the warm pool',
-    { ...NO_QUORUM, D: { ...BLANK, at: 'Warmed:Pending:Wait' } },
-    letIn('D'),
-    'ok warm-pool',
-  ],
+  ['it fills the warm pool', { ...NO_QUORUM, D: { ...BLANK, at: 'Warmed:Pending:Wait' } }, letIn('D'), 'ok warm-pool'],
   ['there is no cluster yet', NEW_CLUSTER, letIn('D'), 'ok founder'],
   [
     'its fellows are young, gone or pooled',
-    {
-      ...NEW_CLUSTER,
-      A: { ...BLANK, at: 'Pending', machine: 'pending' },
-      B: TERMINATED,
-      C: { ...BLANK, record: { founder: true } },
-      E: { ...BLANK, at: 'Warmed:Stopped' },
-    },
+    { ...NEW_CLUSTER, A: { ...BLANK, at: 'Pending', machine: 'pending' }, B: TERMINATED, C: { ...BLANK, record: { founder: true } }, E: { ...BLANK, at: 'Warmed:Stopped' } },
     letIn('D'),
     'ok founder',
   ],
-  [
-    'a first one is leaving, and silent',
-    { ...NEW_CLUSTER, A: { ...UNJOINED, agent: false, record: { founder: true } } },
-    letIn('D'),
-    'ok founder',
-  ],
+  ['a first one is leaving, and silent', { ...NEW_CLUSTER, A: { ...UNJOINED, agent: false, record: { founder: true } } }, letIn('D'), 'ok founder'],
   ['an older instance may hold one', { ...NEW_CLUSTER, A: BLANK }, letIn('D'), 'cluster-unseen launch-gated'],
-  [
-    'a fellow cannot be asked',
-    { ...NEW_CLUSTER, A: { ...ARRIVED, agent: false } },
-    letIn('D'),
-    'cluster-unseen launch-gated',
-  ],
-  [
-    "a fellow's etcd gives an error",
-    { ...NEW_CLUSTER, A: { ...ARRIVED, local: { reached: false, why: 'error' } } },
-    letIn('D'),
-    'cluster-unseen launch-gated',
-  ],
-  [
-    'a fellow runs one of two clusters',
-    { ...NEW_CLUSTER, config: TWO_CLUSTERS, A: { ...ARRIVED, events: 'up' } },
-    letIn('D'),
-    'cluster-unseen launch-gated',
-  ],
+  ['a fellow cannot be asked', { ...NEW_CLUSTER, A: { ...ARRIVED, agent: false } }, letIn('D'), 'cluster-unseen launch-gated'],
+  ["a fellow's etcd gives an error", { ...NEW_CLUSTER, A: { ...ARRIVED, local: { reached: false, why: 'error' } } }, letIn('D'), 'cluster-unseen launch-gated'],
+  ['a fellow runs one of two clusters', { ...NEW_CLUSTER, config: TWO_CLUSTERS, A: { ...ARRIVED, events: 'up' } }, letIn('D'), 'cluster-unseen launch-gated'],
   ['we have seen a cluster before', { A: null, B: null, C: null }, letIn('D'), 'cluster-unseen launch-gated'],
   ['remove-first, and every place is taken', REMOVE_FIRST, letIn('D'), 'ok no-place'],
   ['remove-first, and one is leaving', { ...REMOVE_FIRST, A: HELD }, letIn('D'), 'launch-gated'],
-  [
-    'remove-first, and one is a learner',
-    { ...REMOVE_FIRST, A: { etcd: 'learner' } },
-    letIn('D'),
-    'launch-gated',
-  ],
-  [
-    'remove-first, and one is in another group',
-    { ...REMOVE_FIRST, groups: { cp: {}, other: { desired: 0 } }, A: { group: 'other' } },
-    letIn('D'),
-    'launch-gated',
-  ],
-  [
-    'remove-first, and it has begun to join',
-    { ...REMOVE_FIRST, D: { ...GATED, etcd: 'learner' } },
-    letIn('D'),
-    'launch-gated',
-  ],
-  [
-    'remove-first from one voter',
-    { ...REMOVE_FIRST, wanted: 1, B: null, C: null },
-    letIn('D'),
-    'launch-gated',
-  ],
+  ['remove-first, and one is a learner', { ...REMOVE_FIRST, A: { etcd: 'learner' } }, letIn('D'), 'launch-gated'],
+  ['remove-first, and one is in another group', { ...REMOVE_FIRST, groups: { cp: {}, other: { desired: 0 } }, A: { group: 'other' } }, letIn('D'), 'launch-gated'],
+  ['remove-first, and it has begun to join', { ...REMOVE_FIRST, D: { ...GATED, etcd: 'learner' } }, letIn('D'), 'launch-gated'],
+  ['remove-first from one voter', { ...REMOVE_FIRST, wanted: 1, B: null, C: null }, letIn('D'), 'launch-gated'],
   ['remove-first without quorum', { ...REMOVE_FIRST, ...NO_QUORUM }, letIn('D'), 'no-quorum launch-gated'],
   ['a dead instance waits for it, and blocks its join', { A: HUNG }, letIn('D'), 'ok no-place'],
   ['Auto Scaling calls that one healthy', { A: CRASHED }, letIn('D'), 'launch-gated'],
@@ -902,106 +478,57 @@ cases('ending a launch hook', { config: { launchGate: true }, D: ARRIVED }, [
   ['keep, and every volume is taken', { ...KEEP, wanted: 4 }, letIn('D'), 'ok no-place'],
   ["keep, and its group's are", { ...KEEP, wanted: 2, A: HELD }, letIn('D'), 'ok no-place'],
   ['keep, and a volume comes free', { ...KEEP, A: TERMINATED }, letIn('D'), 'launch-gated'],
-  [
-    'keep, and no node has the cluster',
-    { ...NO_CLUSTER, config: { ...NO_CLUSTER.config, ...KEEP.config } },
-    letIn('D'),
-    'cluster-unseen launch-gated',
-  ],
-  [
-    'abandoning it after its joins failed',
-    { D: { ...GATED, ...joinIs('clear') } },
-    letIn('D', 'ABANDON'),
-    'ok',
-  ],
+  ['keep, and no node has the cluster', { ...NO_CLUSTER, config: { ...NO_CLUSTER.config, ...KEEP.config } }, letIn('D'), 'cluster-unseen launch-gated'],
+  ['abandoning it after its joins failed', { D: { ...GATED, ...joinIs('clear') } }, letIn('D', 'ABANDON'), 'ok'],
   ['abandoning a member', { D: GATED }, letIn('D', 'ABANDON'), 'not-allowed join-incomplete'],
+  ['one of its members has not settled', { config: TWO_CLUSTERS, D: GATED, edit: (_, state) => delete state.clusters.events.members.d.spell }, letIn('D'), 'launch-gated'],
+  ['a detached instance may hold a cluster', { ...NEW_CLUSTER, A: { ...BLANK, at: null } }, letIn('D'), 'cluster-unseen launch-gated'],
+  ['an instance has been detached', { E: { ...BLANK, at: null } }, letIn('D'), 'launch-gated'],
+  ['the dead one has one member left', { config: TWO_CLUSTERS, A: { healthy: false, main: 'crashed' } }, letIn('D'), 'ok no-place'],
+  ['keep, and no member is known', { ...KEEP, ...NEW_CLUSTER, A: BLANK }, letIn('D'), 'cluster-unseen launch-gated'],
+  ['keep, and a volume of one cluster comes free', { config: { ...TWO_CLUSTERS, ...KEEP.config }, wanted: 4, E: { ...HELD, main: 'none' } }, letIn('D'), 'launch-gated'],
 ]);
 
 const PAUSED = { control: { paused: { at: LONG_AGO, by: 'me' } } };
 const OBSERVING = { config: { mode: 'observe' } };
-const BEGAN_OBSERVED = {
-  ...HELD,
-  record: { departure: { since: LEFT_AT, hook: { since: LEFT_AT, observeOnly: true } } },
-};
+const BEGAN_OBSERVED = { ...HELD, record: { departure: { since: LEFT_AT, hook: { since: LEFT_AT, observeOnly: true } } } };
 const CANCEL = { kind: 'cancel-refresh', groups: ['cp'] };
 cases('control', { A: READY, D: {} }, [
   ['paused', PAUSED, remove('A'), 'paused'],
   ['observing', OBSERVING, remove('A'), 'observe-mode'],
   ['cancelling a refresh without quorum', NO_QUORUM, CANCEL, 'ok'],
   ['cancelling a refresh while paused', PAUSED, CANCEL, 'paused'],
-  [
-    'a hook that began while observing',
-    { ...OBSERVING, ...NO_QUORUM, ...inFlight('join', 'D'), A: BEGAN_OBSERVED },
-    letGo('A'),
-    'ok observed',
-  ],
-  [
-    'a launch hook that did',
-    {
-      config: { mode: 'observe', launchGate: true },
-      D: { ...ARRIVED, record: { launchHook: { observeOnly: true } } },
-    },
-    letIn('D'),
-    'ok observed',
-  ],
+  ['a hook that began while observing', { ...OBSERVING, ...NO_QUORUM, ...inFlight('join', 'D'), A: BEGAN_OBSERVED }, letGo('A'), 'ok observed'],
+  ['a launch hook that did', { config: { mode: 'observe', launchGate: true }, D: { ...ARRIVED, record: { launchHook: { observeOnly: true } } } }, letIn('D'), 'ok observed'],
   ['a hook that began before', OBSERVING, letGo('A'), 'observe-mode not-allowed'],
   ['no longer observing', { A: BEGAN_OBSERVED }, letGo('A'), 'not-allowed'],
   ['observing and paused', { ...OBSERVING, ...PAUSED, A: BEGAN_OBSERVED }, letGo('A'), 'paused'],
-  [
-    'release',
-    { ...OBSERVING, ...NO_QUORUM, control: { ...PAUSED.control, ...askedToRelease('A').control } },
-    letGo('A'),
-    'ok released',
-  ],
-  [
-    'release of a launch',
-    { config: { launchGate: true }, ...askedToRelease('D'), D: ARRIVED },
-    letIn('D'),
-    'ok released',
-  ],
-  [
-    'release of another, and a request of another kind',
-    asked({ kind: 'release', instanceId: 'B' }, { kind: 'prepare', instanceId: 'A' }),
-    letGo('A'),
-    'not-allowed',
-  ],
+  ['release', { ...OBSERVING, ...NO_QUORUM, control: { ...PAUSED.control, ...askedToRelease('A').control } }, letGo('A'), 'ok released'],
+  ['release of a launch', { config: { launchGate: true }, ...askedToRelease('D'), D: ARRIVED }, letIn('D'), 'ok released'],
+  ['release of another, and a request of another kind', asked({ kind: 'release', instanceId: 'B' }, { kind: 'prepare', instanceId: 'A' }), letGo('A'), 'not-allowed'],
   ['release removes no member', { ...askedToRelease('A'), D: null }, remove('A'), 'no-replacement'],
   ['a command is in flight', inFlight('stop-api', 'A'), remove('A'), 'change-pending'],
   ['a join is, and the member is healthy', inFlight('join', 'D'), remove('A'), 'change-pending'],
   ['a join is, and the member is dead', { ...inFlight('join', 'D'), A: DEAD }, remove('A'), 'ok dead'],
-  [
-    'a join is, and the member is its own',
-    { ...inFlight('join', 'D'), D: { ...HELD, etcd: 'learner' } },
-    remove('D'),
-    'change-pending',
-  ],
-  [
-    'a join is, and may add a voter',
-    { ...inFlight('join', 'D'), A: { ...HELD, ...UNSEEN }, C: null, D: joinIs('running') },
-    remove('A'),
-    'may-join',
-  ],
-  [
-    'a join is, and the effect is no removal',
-    { ...inFlight('join', 'D'), A: DEAD },
-    run('stop-api', 'A'),
-    'change-pending',
-  ],
-  [
-    'another command is, and the member is dead',
-    { ...inFlight('backup', 'B'), A: DEAD },
-    remove('A'),
-    'change-pending',
-  ],
+  ['a join is, and the member is its own', { ...inFlight('join', 'D'), D: { ...HELD, etcd: 'learner' } }, remove('D'), 'change-pending'],
+  ['a join is, and may add a voter', { ...inFlight('join', 'D'), A: { ...HELD, ...UNSEEN }, C: null, D: joinIs('running') }, remove('A'), 'may-join'],
+  ['a join is, and the effect is no removal', { ...inFlight('join', 'D'), A: DEAD }, run('stop-api', 'A'), 'change-pending'],
+  ['another command is, and the member is dead', { ...inFlight('backup', 'B'), A: DEAD }, remove('A'), 'change-pending'],
+  ['a launch hook that began before', { config: { mode: 'observe', launchGate: true }, D: GATED }, letIn('D'), 'observe-mode'],
+  ['a join is, and the member is an orphan', { ...inFlight('join', 'D'), ...askedToRemove('a'), A: { group: null, ...CRASHED } }, remove('A'), 'ok remove-sick'],
+  ['a join is, and the effect concerns no member', inFlight('join', 'D'), run('backup', 'B'), 'change-pending'],
 ]);
 
 test('a further copy of the command in flight is judged like the first', () => {
   const given = { ...inFlight('remove-member', 'B'), A: READY, D: {} };
-  const [pending]: any = given.state.inFlight;
+  const [pending] = given.state.inFlight;
   expect(judge(scene(given), remove('A'), pending).blockers).toEqual([]);
-  expect(judge(scene({ ...given, C: CRASHED }), remove('A'), pending).blockers).toMatchObject([
-    { code: 'member-unhealthy' },
-  ]);
+  expect(judge(scene({ ...given, C: CRASHED }), remove('A'), pending).blockers).toMatchObject([{ code: 'member-unhealthy' }]);
+});
+
+test('whether an instance may go is asked before anything is done to it', () => {
+  const view = scene({ config: { apiEndpoint: 'api.example.com' }, A: HELD, D: {}, leader: 'A' });
+  expect(mayGo(view, view.instances[0]).blockers).toEqual([{ code: 'endpoint-stale', message: 'api.example.com gives no node that stays.' }]);
 });
 
 test('a verdict carries its arithmetic', () => {
@@ -1010,8 +537,6 @@ test('a verdict carries its arithmetic', () => {
 });
 
 test("only an operator's own acts waive Quorum or Data", () => {
-  const grave = Object.entries(EXCEPTIONS).filter(([, { waives }]) =>
-    waives.some((clause) => ['Quorum', 'Data'].includes(CLAUSES[clause])),
-  );
+  const grave = Object.entries(EXCEPTIONS).filter(([, { waives }]) => waives.some((clause) => ['Quorum', 'Data'].includes(CLAUSES[clause])));
   expect(grave.map(([name]) => name)).toEqual(['accept-outage', 'cluster-ending', 'observed', 'released']);
 });

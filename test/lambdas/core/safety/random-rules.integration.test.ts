@@ -13,7 +13,7 @@ function* mockProposals(view) {
   const members = view.clusters.flatMap((cluster) => cluster.members);
   const address = ({ id, record }) => ({ instanceId: id, address: record.address });
   for (let n = 0; n < 12 && view.instances.length > 0; n++) {
-    const [instance, other, member]: any = [
+    const [instance, other, member] = [
       random.pick(view.instances),
       random.pick(view.instances),
       random.pick(members),
@@ -31,7 +31,7 @@ function* mockProposals(view) {
       [{ verb: 'move-leader', ...etcd }, undefined],
       [{ verb: 'remove-member', ...etcd, thenRetire: random.chance(0.2) }, member?.instance?.id],
       [{ verb: 'delete-node', on, subject: nodeOf(view, instance) }, instance.id],
-    ] as any[]);
+    ]);
     if (random.chance(0.3)) yield complete(view, instance, random.pick(ENDINGS), 'why not');
     else if (instance.leaving && !instance.record.handover && instance.members.length > 0)
       yield {
