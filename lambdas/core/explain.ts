@@ -66,7 +66,16 @@ export type ActionCode =
   | ('released' | 'observed' | 'joined' | 'founder' | 'no-place' | 'warm-pool' | 'join-abandoned')
   // State transitions, and events.
   | ('begin' | 'call-off' | 'prepared' | 'skip' | 'join-failed' | 'join-clear' | 'refuse' | 'adopt')
-  | ('close-pending' | 'cancel-refresh' | 'idle' | 'held' | 'hook-lost' | 'pinned' | 'completing');
+  | (
+      | 'close-pending'
+      | 'cancel-refresh'
+      | 'idle'
+      | 'held'
+      | 'hook-lost'
+      | 'pinned'
+      | 'completing'
+      | 'withheld'
+    );
 export type Code = ReasonCode | ActionCode;
 
 export type Reason = { code: ReasonCode; message: string };

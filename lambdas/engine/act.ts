@@ -94,8 +94,10 @@ async function act(dependencies: Dependencies, view: View, decision: Decision): 
     case 'complete': {
       const { instanceId } = action.hook;
       // Auto Scaling takes no expiry, so this stands in for the one that a node would check.
-      if (blocker(action) || lasted(view.now, START_WITHIN_SECONDS * SECOND, ports.clock.now())) {
-        await writer.record({ type: 'withheld', instanceId, before: view.state.instances[instanceId]! });
+      const stale = lasted(view.now, START_WITHIN_SECONDS * SECOND, ports.clock.now());
+      const why = stale ? 'The observation is too old.' : blocker(action);
+      if (why) {
+        await writer.record({ type: 'withheld', instanceId, before: view.state.instances[instanceId]!, why });
         return true;
       }
       // "Ended" is fine too: the SDK may have resent a call that succeeded.

@@ -64,7 +64,7 @@ test('a leaver is held while another member is frozen, and goes on when that one
     expect(clusters[0].removals).toMatchObject([{ instanceId: leaver }]);
   }));
 
-test('an instance that never joined is let go at once, and nothing is removed', () =>
+test('an instance that never joined is kept from joining and let go, and nothing is removed', () =>
   play({}, async (scenario) => {
     const { lab, model } = scenario;
     const members = scenario.observer.members();
@@ -77,7 +77,8 @@ test('an instance that never joined is let go at once, and nothing is removed', 
     await scenario.settle(instanceId);
     expect(scenario.observer.members()).toEqual(members);
     await scenario.verify('every instance is new');
-    expect(lab.timeline.of('log').filter(({ fields }) => fields.kind === 'change')).toEqual([]);
+    const changes = lab.timeline.of('log').filter(({ fields }) => fields.kind === 'change');
+    expect(changes.map(({ fields }) => fields.code)).toEqual(['retire']);
   }));
 
 test('a leader whose SSM agent is dead hands over through a peer', () =>

@@ -74,7 +74,7 @@ function sending(record: InstanceState, { verb }: Change, serving: boolean, now:
   if (!handover) return;
   if (verb === 'backup' || verb === 'drain' || verb === 'stop-api')
     handover.steps[verb] = { state: 'tried', at: now };
-  if (verb === 'stop-api' && serving) handover.wasServing = true;
+  if (verb === 'stop-api') handover.wasServing ||= serving;
   if (verb === 'start-api' || verb === 'uncordon') handover.stage = { is: 'called-off', at: now };
 }
 

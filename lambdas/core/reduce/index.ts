@@ -13,7 +13,7 @@ export type Event =
   | { type: 'result'; expiresAt: number; outcome: Outcome }
   | { type: 'completed'; instanceId: string }
   /** The end of a hook was not asked for after all. `before` is the instance's record from before the decision. */
-  | { type: 'withheld'; instanceId: string; before: InstanceState }
+  | { type: 'withheld'; instanceId: string; before: InstanceState; why: string }
   /** A further refresh has been cancelled in the same stall. */
   | { type: 'cancelled'; decision: Decision }
   | { type: 'notified'; code: string }
@@ -35,9 +35,18 @@ export function reduce(before: State, event: Event, now: number): State {
     case 'completed':
       completed(state, event.instanceId, now);
       break;
-    case 'withheld':
-      state.instances[event.instanceId] = copyOf(event.before);
+    case 'withheld': {
+      const { instanceId, before: record, why } = event;
+      state.instances[instanceId] = copyOf(record);
+      journal(state, {
+        at: now,
+        kind: 'note',
+        code: 'withheld',
+        message: `The hook was not ended after all. ${why}`,
+        instanceId,
+      });
       break;
+    }
     case 'cancelled': {
       const { code, message, instanceId } = event.decision;
       journal(state, { at: now, kind: 'note', code, message, instanceId });

@@ -1,4 +1,4 @@
-import { hookKey } from '../hooks';
+import { hookKey, possibleHooks } from '../hooks';
 import { isLeaving } from '../lifecycle';
 import { journal, type InstanceState, type State } from '../state';
 import { lasted, LONGEST_GAP_WHILE_DOWN, MINUTE } from '../time';
@@ -110,7 +110,7 @@ function startAfresh(record: InstanceState, now: number): void {
 
 function trackHooks(
   state: State,
-  { id, held, gated }: Instance,
+  { id, gated }: Instance,
   { observation, config, now }: Inputs,
   observeOnly?: boolean,
 ): void {
@@ -118,8 +118,10 @@ function trackHooks(
   record.launchHook = gated ? (record.launchHook ?? { since: now, observeOnly }) : undefined;
   if (!record.completion) return;
   const { hook, at } = record.completion;
-  const open = observation.hooks[hookKey({ instanceId: id, name: hook })] === 'open';
-  if (!(hook === config.hookName ? held : gated))
+  const key = hookKey({ instanceId: id, name: hook });
+  const possible = possibleHooks(observation.groups, config).some((each) => hookKey(each) === key);
+  if (!possible || observation.hooks[key] === 'ended')
     completed(state, id, now, ' The reply was lost, but the hook has ended.');
-  else if (open && lasted(at, COMPLETION_DOUBT, observation.startedAt)) record.completion = undefined;
+  else if (observation.hooks[key] && lasted(at, COMPLETION_DOUBT, observation.startedAt))
+    record.completion = undefined;
 }

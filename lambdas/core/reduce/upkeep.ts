@@ -78,20 +78,18 @@ function trackMembership(state: State, view: View, instance: Instance): void {
     record.termination = { ...record.termination, stage: 'outlived', outlivedAt: view.now };
   if (!isMemberless(view, instance) || state.inFlight.some(({ instanceId }) => instanceId === id)) return;
   if (instance.leaving) record.cleanUp ??= cleanUpFor(view, instance);
-  // Retiring it was skipped, and now the gate will not do without.
-  const { wait } = state;
-  if (wait?.code === 'may-join' && wait.instanceId === id && record.cleanUp?.length === 0 && !record.fence)
-    record.cleanUp = ['retire'];
   record.handover = undefined;
   if (record.termination?.stage === 'outlived') record.termination.stage = 'cleared';
 }
 
 function cleanUpFor(view: View, instance: Instance): CleanUpStep[] | undefined {
-  const { identity, transport, deleteNode } = view.config;
+  const { identity, transport, deleteNode, mode } = view.config;
   const { voted, removed, join, fence } = instance.record;
   // After a join that is merely late, stopping etcd could take out a voter of a few seconds' standing.
   const failedToJoin = join && join.attempts > 0 && join.state !== 'ran';
   if (identity === 'keep' || transport !== 'ssm' || !(voted || removed || failedToJoin)) return undefined;
+  // While we only observe, whoever removes a member also cleans up after it.
+  if (mode === 'observe' && !removed) return undefined;
   // Something else has removed its member, and left its control plane running.
   const running = voted && !removed && !instance.off ? is.stepsToDo(view, instance) : [];
   return [

@@ -4,7 +4,16 @@ import { atFullStrength, because, reason } from '../explain';
 import { applies, EXCEPTIONS } from '../safety';
 import type { CleanUpStep } from '../state';
 import { lasted, MINUTE } from '../time';
-import { isHealthy, isRetainable, isStaying, mayLiveOn, nodeOf, type Instance, type View } from '../view';
+import {
+  canFence,
+  isHealthy,
+  isRetainable,
+  isStaying,
+  mayLiveOn,
+  nodeOf,
+  type Instance,
+  type View,
+} from '../view';
 import { describeStep } from './handover';
 import { addressOf, attempt, complete, note, timesTried, vetted, wait, type Proposals } from './propose';
 
@@ -27,7 +36,7 @@ export function* letGoRegardless(view: View): Proposals {
 /** An instance runs on after its hook, and may join in those seconds. After two failures the gate weighs that risk. */
 function fenceFor(view: View, instance: Instance): Change | undefined {
   const { answer, members, record } = instance;
-  if (view.config.identity === 'keep' || view.config.transport !== 'ssm' || !answer) return undefined;
+  if (!canFence(view) || !answer) return undefined;
   // One that returns to the warm pool may have to join by itself one day.
   if (instance.listing?.lifecycleState === 'Warmed:Pending:Wait') return undefined;
   const running = Object.values(answer.clusters).some(({ local }) => local.reached);
@@ -51,6 +60,9 @@ export function* letMemberlessGo(view: View): Proposals {
     const heldAnyway = ending[0]?.action.kind === 'wait';
     const pause = awaitSilentNode(view, instance);
     const steps = (record.cleanUp ?? []).filter((step) => !pause || step !== 'delete-node');
+    // Retiring it may have been skipped before the gate came to insist on it.
+    if (record.cleanUp?.length === 0 && !record.fence && ending.some(({ code }) => code === 'may-join'))
+      steps.push('retire');
     const cleaning = steps.flatMap((step) => cleanUp(view, instance, step, heldAnyway) ?? []);
     if (heldAnyway || cleaning.length === 0) yield* ending;
     yield* cleaning;

@@ -28,7 +28,9 @@ export function caseOfChange(view: View, change: Change): Case {
     return other(must(false, `${change.on.instanceId} has not just answered at that address`));
   // The node itself refuses this unless etcd was never set up there, so it needs no member list.
   if (change.verb === 'retire' && change.ifBlank)
-    return other(must(on.held && on.members.length === 0, `${on.id} is no memberless instance that we hold`));
+    return other(
+      must(is.canFence(view) && on.held && on.members.length === 0, `${on.id} may not be kept from joining`),
+    );
 
   const judged = caseOfVerb(view, change, on);
   // Leadership, and a member that goes alone, are the business of their own cluster.
@@ -190,8 +192,9 @@ function* cleanUp(
   step: 'drain' | 'stop-api' | 'retire' | 'delete-node',
 ): Breaches {
   const { leaving, members, record, id } = instance;
+  const due = step === 'retire' ? record.cleanUp : record.cleanUp?.includes(step);
   yield* must(
-    view.config.identity === 'replace' && leaving && members.length === 0 && record.cleanUp?.includes(step),
+    view.config.identity === 'replace' && leaving && members.length === 0 && due,
     `${step} is not due for ${id}`,
   );
   yield* mapped(view, instance);

@@ -69,7 +69,9 @@ export function serviceOf(view: View, instance: Instance): number {
   const { answer, record, off } = instance;
   if (off) return SERVICE.none;
   if (isServing(view, instance)) return SERVICE.serving;
-  if (record.handover?.wasServing) return SERVICE.stopped;
+  // The first release did not store whether it was serving.
+  if (record.handover?.wasServing ?? record.handover?.steps['stop-api']?.state === 'done')
+    return SERVICE.stopped;
   // A silent SSM agent takes nothing from an API server that we have seen ready.
   if (!answer) return record.served ? SERVICE.serving : SERVICE.unknown;
   return answer.api === 'unknown' ? SERVICE.unknown : SERVICE.none;
@@ -93,6 +95,20 @@ export const isRetainable = ({ group, listing }: Instance): boolean =>
 /** It was kept from joining before this observation began, so a member of its would be in this one's list. */
 export const isFenced = ({ observation }: View, { record: { fence } }: Instance): boolean =>
   fence !== undefined && fence.at <= observation.startedAt;
+
+/**
+ * Beside one voter, a plain etcd service is not fenced. Its user data may add a voter and then start the unit, and
+ * with the unit kept from starting that would be one voter of two.
+ */
+export function canFence({ config, clusters }: View): boolean {
+  const { identity, transport, etcdService, apiServer } = config;
+  const plain = etcdService.manifests.length === 0 && apiServer.kind !== 'with-etcd';
+  return (
+    identity === 'replace' &&
+    transport === 'ssm' &&
+    !(plain && clusters.some((each) => votersOf(each).length === 1))
+  );
+}
 
 export const isProvedBlank = (view: View, instance: Instance): boolean =>
   isFenced(view, instance) && instance.record.fence!.blank && instance.members.length === 0;

@@ -99,3 +99,16 @@ story('an instance whose heartbeats fail is not counted on', {}, async (s) => {
   await s.until(() => s.members() === 'ABD');
   expect(s.steps()[0]).toBe(`C: ${HANDOVER.slice(0, HANDOVER.indexOf(' retire'))}`);
 });
+
+story(
+  'a removed k3s server that cannot be retired is held beside one voter until it is stopped',
+  { ...ALONE, config: { preset: 'k3s' } },
+  async (s) => {
+    s.host('A').agent = false;
+    s.terminate('A');
+    await s.until(() => s.table.memory.wait?.code === 'may-join');
+    s.autoScaling.stopMachine('A');
+    await s.gone('A');
+    expect(s.steps().join().match(/skip/g)).toHaveLength(1);
+  },
+);

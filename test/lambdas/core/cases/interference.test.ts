@@ -10,7 +10,7 @@ story('a release that is withdrawn just after it was read does not run', STUCK, 
     s.before('observe', () => s.withdraw(id));
   });
   await s.pass(2 * MINUTE);
-  expect(s.steps()).toEqual([]);
+  expect(s.steps()).toEqual(['B: withheld']);
   s.expectHeld('B', 'no-replacement');
 });
 
@@ -107,4 +107,26 @@ story('every reason for a hold is given together', {}, async (s) => {
   await s.pass(2 * MINUTE);
   const codes = ['awaiting-replacement', 'learner-pending', 'etcd-alarm'];
   expect(s.table.memory.wait?.blockers?.map(({ code }) => code)).toEqual(codes);
+});
+
+story(
+  'while observing, a member that something else removes leaves nothing to do',
+  { config: { mode: 'observe' } },
+  async (s) => {
+    s.terminate('B');
+    await s.gone('B');
+    s.etcd().remove(s.member('A'), s.member('B').id);
+    await s.pass(20 * MINUTE);
+    expect(s.table.memory.wait).toBeUndefined();
+    expect(s.notifications).toEqual([]);
+  },
+);
+
+story('the journal says so when a pause arrives just before a hook would end', {}, async (s) => {
+  s.terminate('B');
+  await s.until('B retire');
+  s.before('append', () => s.pause(true));
+  await s.pass(MINUTE);
+  s.expectHeld('B', 'paused');
+  expect(s.entry('withheld').message).toContain('Paused');
 });
