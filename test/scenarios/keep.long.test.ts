@@ -43,7 +43,7 @@ test('of two clusters with different leaders, each is moved only when its own le
     );
   }));
 
-test('two hung instances are let go without quorum, so that their volumes can move', () =>
+test('two hung instances may be a quorum unseen, and are held until they are stopped', () =>
   play({ identity: 'keep' }, async (scenario) => {
     const [, ...hung] = scenario.cast();
     await scenario.eventually('writes', () =>
@@ -55,6 +55,9 @@ test('two hung instances are let go without quorum, so that their volumes can mo
       scenario.model.setHealth(id, false);
     }
 
+    await scenario.reason('could be counted on');
+    await scenario.staysHeld(...hung);
+    for (const id of hung) scenario.model.stopMachine(id);
     await scenario.settle(...hung);
     const { clusters } = await scenario.verify(
       'every instance is new',
@@ -63,6 +66,5 @@ test('two hung instances are let go without quorum, so that their volumes can mo
       'leadership left only leaving nodes',
       'no election by timeout',
     );
-    expect(clusters[0].hookEndings[0].healthyVoters).toBe(0);
     expect(clusters[0]).toMatchObject({ removals: [], endsWithQuorum: true });
   }));

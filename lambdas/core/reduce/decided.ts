@@ -40,7 +40,7 @@ export function decided(state: State, decision: Decision, view: View): void {
     }
     case 'complete': {
       const own = state.instances[action.hook.instanceId]!;
-      if (own.completion?.code !== code) journal(state, { ...entry, kind: 'hook', code: 'completing' });
+      journal(state, { ...entry, kind: 'hook', code: 'completing' });
       own.completion = { at: now, hook: action.hook.name, code, message, requestId };
       if (own.departure && action.hook.name === config.hookName) own.departure.end = { by: 'us', at: now };
       state.stall ??= { since: now };

@@ -1,5 +1,5 @@
 import { because } from '../explain';
-import { hasStopped, isHealthy, isReliable, majority, mayJoin, votersOf } from '../view';
+import { hasStopped, isHealthy, isReliable, majority, mayJoin, mayLiveOn, votersOf } from '../view';
 import type { Cluster, EtcdMember, Instance, View } from '../view';
 import type { Breaches } from './clauses';
 
@@ -28,8 +28,10 @@ export function* quorumWithout(view: View, cluster: Cluster, lost: EtcdMember[],
     if (!away && first!.silent && hasStopped(first!.instance)) return;
   } else if (away) {
     // We see no quorum, but with A proved silent and B and C unheard, those two may be one.
-    if (given.every(({ silent, instance }) => silent && instance === away)) return;
-    if (voters.filter(({ silent }) => !silent).length < majority(voters.length)) return;
+    // Nor does a stopped instance prove anything of a member that may have come back on another.
+    const moved = view.instances.flatMap((each) => mayLiveOn(view, each));
+    const mayVote = (voter: EtcdMember) => !voter.silent || moved.includes(voter);
+    if (!given.some(mayVote) || voters.filter(mayVote).length < majority(voters.length)) return;
   }
 
   // A member that is down may be voting unseen, so the rest must do without it. But its repair

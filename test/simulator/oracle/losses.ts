@@ -82,7 +82,8 @@ export class Losses {
     const awsTakesItAnyway = clock.now() - host.instance.stateSince > 46.5 * HOUR;
     // Nothing tells such a machine from a hung one, whose member has to go before anyone can join.
     const seemsHung = host.portClosed && !host.agent;
-    if (!serving.has(host) || !apiReady(host) || awsTakesItAnyway || seemsHung) return;
+    const servesOurs = serving.has(host) && this.membersOn(host).length > 0;
+    if (!servesOurs || !apiReady(host) || awsTakesItAnyway || seemsHung) return;
 
     const running = hosts.running();
     const voted = (other: Host) =>

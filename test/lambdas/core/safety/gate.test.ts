@@ -354,6 +354,13 @@ cases('ending a hook with keep', { config: { identity: 'keep' }, A: READY }, [
     letGo('D'),
     'quorum-at-risk',
   ],
+  ['the only member may be back on it', { ...AWAY_UNSEEN, A: null, C: null }, letGo('D'), 'outage-unavoidable'],
+  [
+    'a member may be back on another, and make a quorum with it',
+    { A: { ...HELD, ...HUNG }, B: TERMINATED, C: CRASHED, D: { ...BLANK, ...UNSEEN } },
+    letGo('A'),
+    'quorum-at-risk quorum-at-risk',
+  ],
   ['a member may be back on it, and is not needed', { ...AWAY_UNSEEN, A: {} }, letGo('D'), 'ok volume-needed'],
   ['a member may be back on it, and it is not hung', { B: TERMINATED, D: { ...AWAY_UNSEEN.D, healthy: true } }, letGo('D'), 'unmapped-member'],
   ['it runs no etcd, and there is no quorum', { ...NO_QUORUM, D: UNJOINED }, letGo('D'), 'ok volume-needed'],
