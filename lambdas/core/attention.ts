@@ -21,7 +21,10 @@ function needsAttention(view: View, instance: Instance): boolean {
   if (instance.leaving && record.cleanUp?.length) return true;
   if (instance.gone) return record.termination?.stage !== 'cleared';
   if (instance.leaving)
-    return phase !== 'retained' || rememberedMembers(view).some(({ instanceId }) => instanceId === id);
+    return (
+      (phase !== 'retained' && !instance.off) ||
+      rememberedMembers(view).some(({ instanceId }) => instanceId === id)
+    );
   if (!isStaying(instance) || record.join?.state === 'abandoned') return false;
   const young = !lasted(record.firstSeenAt, WATCH_NEW_INSTANCE, view.now);
   return record.join !== undefined || (!record.voted && (view.config.joinCommand !== undefined || young));
