@@ -112,7 +112,7 @@ function stopOrRelease(desk: Desk): void {
 }
 
 function releaseStopped(desk: Desk): void {
-  if (listed(desk).some(({ on }) => on)) return;
+  if (desk.world.hosts.clusters.size > 0 && listed(desk).some(({ on }) => on)) return;
   for (const host of named(desk, 'cluster-unseen')) {
     const members = desk.world.oracle.losses.membersOn(host);
     for (const [etcd, { id }] of members) if (etcd.leader) etcd.remove(etcd.leader, id);

@@ -1,5 +1,5 @@
 import type { CleanUpStep, State } from '../state';
-import { lasted, MINUTE, PATIENCE } from '../time';
+import { HOUR, lasted, MINUTE, PATIENCE } from '../time';
 import * as is from '../view';
 import type { EtcdMember, Instance, View } from '../view';
 import { excuse, progress } from './results';
@@ -104,6 +104,8 @@ function isFinished(view: View, instance: Instance): boolean {
   const { record, gone, machine } = instance;
   if (record.termination?.stage === 'cleared') return !record.cleanUp?.length;
   if (gone && is.isProvedBlank(view, instance)) return true;
+  // EC2 has forgotten it, so nothing will ever confirm its end. Its member now shows as an orphan.
+  if (!gone && lasted(record.missingSince, HOUR, view.observation.startedAt)) return true;
   const detached = machine !== undefined && !gone;
   const unlisted = lasted(record.missingSince, PATIENCE, view.observation.startedAt);
   return unlisted && (detached || (isMemberless(view, instance) && is.allCertain(view)));
