@@ -51,6 +51,8 @@ export interface ClusterState {
   /** A raft index that the cluster is known to have committed. */
   commitIndex?: number;
   mixedVersionsSince?: number;
+  /** The transport, address and port by which a member last answered. */
+  answeredVia?: string;
   /** Since when every observation has proved that there is no quorum. */
   lostSince?: number;
   /** Since when etcd has had a CORRUPT alarm. */
@@ -124,7 +126,7 @@ export interface Departure {
   /** AWS's cap is counted from its `since`. `opened`: a heartbeat has found that the hook is ours. */
   hook?: HookState & { opened?: boolean };
   /** Ours is written before the call, so that the instance is not counted on from then on. */
-  end?: { by: 'us'; at: number } | { by: 'another' };
+  end?: { by: 'us' | 'another'; at: number };
   /** It ended with the instance retained or pooled, so a later hook is a new departure. */
   retained?: boolean;
 }

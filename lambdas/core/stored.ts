@@ -52,7 +52,7 @@ const instance = z.object({
   keptOutAt: maybeTime,
   departure: z
     .object({ since: time, heldSince: maybeTime, opened: flag, observeOnly: flag })
-    .extend({ releasedAt: maybeTime, lost: flag, parked: flag })
+    .extend({ releasedAt: maybeTime, lost: flag, lostAt: maybeTime, parked: flag })
     .optional(),
   handover: z
     .object({
@@ -78,6 +78,7 @@ const cluster = z.object({
   commitIndex: z.number().optional(),
   mixedVersionsSince: maybeTime,
   pinnedAt: maybeTime,
+  answeredVia: maybeText,
   lostSince: maybeTime,
   corruptSince: maybeTime,
   comparison: z.object({ at: time, failures: z.int().optional(), problem: maybeText }).optional(),
@@ -207,11 +208,11 @@ function readInstance(stored: z.infer<typeof instance>): InstanceState {
         : { stage: cleared ? 'cleared' : 'outlived', at: goneAt, outlivedAt };
   }
   if (departure) {
-    const { since, heldSince, opened, observeOnly, releasedAt, lost, parked } = departure;
+    const { since, heldSince, opened, observeOnly, releasedAt, lost, lostAt, parked } = departure;
     read.departure = { since, retained: parked };
     if (heldSince !== undefined) read.departure.hook = { since: heldSince, opened, observeOnly };
     if (releasedAt !== undefined) read.departure.end = { by: 'us', at: releasedAt };
-    else if (lost) read.departure.end = { by: 'another' };
+    else if (lost) read.departure.end = { by: 'another', at: lostAt ?? since };
   }
   if (handover) {
     const { preparedAt, calledOff, calledOffAt, ...begun } = handover;
@@ -241,7 +242,7 @@ function writeInstance(state: InstanceState): z.infer<typeof instance> {
       opened: departure.hook?.opened,
       observeOnly: departure.hook?.observeOnly,
       releasedAt: departure.end?.by === 'us' ? departure.end.at : undefined,
-      lost: departure.end?.by === 'another' || undefined,
+      ...(departure.end?.by === 'another' && { lost: true, lostAt: departure.end.at }),
     },
     handover: handover && {
       since: handover.since,

@@ -83,11 +83,14 @@ function readBootLogs(desk: Desk): void {
   terminate(desk, failed);
 }
 
-const terminateUnready: Action = (desk) =>
-  terminate(
-    desk,
-    booted(desk).filter(({ api }) => api !== 'running'),
-  );
+/** It stops at a cluster's worth of those that still have their members: a bad image would pile them up. */
+function terminateUnready(desk: Desk): void {
+  const unready = ({ api }: Host) => api !== 'running';
+  const isStillIn = (host: Host) =>
+    desk.world.terminatedByOperator.has(host.instance.id) && membersOn(desk, host).length > 0;
+  if (listed(desk).filter(isStillIn).length < desk.status.wanted)
+    terminate(desk, booted(desk).filter(unready));
+}
 
 function terminateUnhealthy(desk: Desk): void {
   const isSick = (host: Host) =>

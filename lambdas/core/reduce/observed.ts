@@ -87,13 +87,13 @@ function trackInstance(
   const hook = observation.hooks[hookKey({ instanceId: id, name: config.hookName })];
   if (hook === 'open' && departure.hook) {
     departure.hook.opened = true;
-    if (departure.end?.by === 'us' && lasted(departure.end.at, COMPLETION_DOUBT, observation.startedAt))
-      departure.end = undefined;
+    // It can open anew: a scale-in overtakes a root-volume replacement, and another tool's hook has the first turn.
+    if (lasted(departure.end?.at, COMPLETION_DOUBT, observation.startedAt)) departure.end = undefined;
   }
   // "Ended" on a hook that was never open may only mean that another tool's hook has the first turn.
   const over = phase === 'past-hooks' || phase === 'retained' || (departure.hook?.opened && hook === 'ended');
   if (over && !departure.end && record.voted) {
-    departure.end = { by: 'another' };
+    departure.end = { by: 'another', at: now };
     const message = `The hook of ${id} ended without us: it timed out, something else completed it, or it never ran.`;
     journal(state, { at: now, kind: 'hook', code: 'hook-lost', instanceId: id, message });
   }

@@ -21,6 +21,7 @@ export function keepUp(state: State, view: View): void {
     const record = state.clusters[cluster.name];
     if (!record) continue;
     record.commitIndex = cluster.commitIndex ?? record.commitIndex;
+    record.answeredVia = cluster.answeredVia;
     record.lostSince = cluster.lost ? (record.lostSince ?? now) : undefined;
     if (cluster.alarms)
       record.corruptSince = cluster.alarms.some(({ type }) => type === 'CORRUPT')

@@ -13,11 +13,9 @@ import type { Answered, Cluster, EtcdMember, View } from './types';
 type Context = Pick<View, 'observation' | 'state' | 'config' | 'now' | 'instances'>;
 
 /** Undefined for an optional cluster that this installation does not have. */
-export function viewCluster(
-  context: Context,
-  { name, presentIf }: Config['clusters'][number],
-): Cluster | undefined {
-  const { state, observation, instances, now } = context;
+export function viewCluster(context: Context, layout: Config['clusters'][number]): Cluster | undefined {
+  const { state, observation, instances, config, now } = context;
+  const { name, presentIf } = layout;
   const known = state.clusters[name];
   const probes = probesOf(name, instances);
   if (presentIf && !known) {
@@ -46,7 +44,7 @@ export function viewCluster(
   for (const voter of voters) {
     const { record, span } = voter;
     const is = found.get(voter);
-    if (context.config.compareHashes) record.data = is ? flagged(record, is, now) : record.data;
+    if (config.compareHashes) record.data = is ? flagged(record, is, now) : record.data;
     // With no hashes to clear it, a finding ends once the revisions have not shown it for an hour.
     else if (is) record.data = { is, at: now };
     else if (span && lasted(record.data?.at, HOUR, now)) record.data = undefined;
@@ -93,12 +91,15 @@ export function viewCluster(
   const foreign = answers.filter((answer) => !ours.includes(answer));
   // After a restore, the cluster that answers is the one that matters.
   const superseded = ours.length === 0 && foreign.length > 0;
+  const via = `${config.transport} ${layout.listen}:${layout.port}`;
+  const answeredVia = ours.length > 0 ? via : known?.answeredVia;
   return {
     name,
     id: known?.id,
+    answeredVia,
     members,
     ...membership,
-    lost: readers.length === 0 && !superseded && isLost(context, name, members),
+    lost: readers.length === 0 && !superseded && isLost(context, name, members, answeredVia === via),
     leader: leaders.size === 1 ? members.find(({ id }) => leaders.has(id)) : undefined,
     alarms,
     commitIndex:
@@ -115,16 +116,20 @@ export function viewCluster(
  * Whether those that could be part of a quorum are too few. If A knows of no leader and B and C are merely unheard,
  * B and C may be a quorum without A. So may instances that we cannot ask, and that we do not know as members.
  */
-function isLost({ instances, config }: Context, name: string, members: EtcdMember[]): boolean {
-  // From outside the node, a firewall looks like a timeout.
+function isLost(
+  { instances, config }: Context,
+  name: string,
+  members: EtcdMember[],
+  wayWorks: boolean,
+): boolean {
+  // With a wrong port in the config every etcd seems to refuse. From outside the node, a firewall looks like a timeout.
   const isAbsent = (probe?: NoAnswer) =>
-    probe?.why === 'unreachable' && (config.transport === 'ssm' || probe.cause === 'refused');
+    wayWorks && probe?.why === 'unreachable' && (config.transport === 'ssm' || probe.cause === 'refused');
   // A leader without a quorum steps down within seconds, so our list must be out of date.
   if (members.some(({ id, status }) => status?.leader === id)) return false;
   const isOut = (member: EtcdMember) => {
     const { instance, status, silent } = member;
     if (status || !silent) return status !== undefined && !status.leader;
-    // With a wrong port in the config every etcd seems to refuse.
     return instance?.stopped === true || (isAbsent(failureOn(member)) && instance?.answer?.api !== 'ready');
   };
   const unheard = instances.filter((instance) => {

@@ -77,6 +77,7 @@ export type Cluster = Readonly<{
   quorum: boolean;
   /** It is proved that no quorum stands. With neither this nor `quorum`, we cannot tell. */
   lost: boolean;
+  answeredVia?: string;
   /** Two lists backed by quorum differ: the membership changed during the observation. */
   changing: boolean;
   /** Some member gave a list, with or without quorum. Otherwise `members` is remembered. */

@@ -51,6 +51,24 @@ story(
   },
 );
 
+story('a hook that ended without us and opens anew makes its member count again', {}, async (s) => {
+  s.autoScaling.startRefresh('cp', { strategy: 'ReplaceRootVolume' });
+  await s.until('A no-replacement');
+  s.autoScaling.putHook('cp', {
+    name: 'other',
+    transition: 'terminate',
+    heartbeatSeconds: 120,
+    defaultResult: 'CONTINUE',
+  });
+  s.putHooks('cp');
+  s.autoScaling.switches.severalHooks = 'in-turn';
+  s.autoScaling.group('cp').desired = 2;
+  await s.until('A hook-lost');
+  s.etcdOf('C', 'crashed');
+  s.terminate('C');
+  await s.until('C remove-member', 10 * MINUTE);
+});
+
 story(
   'when something else removes the member of a held instance, the rest is still done',
   { config: { deleteNode: true } },

@@ -334,6 +334,19 @@ describe('no quorum is seen', () => {
     },
   );
 
+  story(
+    'a refusal proves nothing at a port where etcd has never answered',
+    { config: { preset: 'systemd' } },
+    async (s) => {
+      const { clusters } = s.config;
+      for (const id of 'ABC') s.etcdOf(id, 'crashed');
+      s.reconfigure({ clusters: [{ ...clusters[0], port: 2397 }] });
+      expect(await told(s)).toEqual([false, 'cluster-unseen', 0, 1]);
+      s.reconfigure({ clusters });
+      expect((await told(s)).slice(0, 3)).toEqual([true, 'no-quorum', 1]);
+    },
+  );
+
   story('an election pages nobody, and a lasting one does', {}, async (s) => {
     for (const id of 'ABC') s.etcdOf(id, 'partitioned');
     s.terminate('B');
