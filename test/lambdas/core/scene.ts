@@ -78,7 +78,10 @@ export function inputsOf(given) {
     lookedAt: NOW - 1000,
   };
   Object.assign(state, { settled: [], sequence: 0, outbox: [] });
-  for (const { name, records } of clusters) state.clusters[name] = { id: 'c1', members: records };
+  for (const [index, { name, listen, port }] of config.clusters.entries()) {
+    const answeredVia = `${config.transport} ${listen}:${port}`;
+    state.clusters[name] = { id: 'c1', members: clusters[index].records, answeredVia };
+  }
   for (const host of managed) state.instances[host.id] = recordOf(host);
   Object.assign(state, given.state);
 

@@ -22,7 +22,7 @@ const instance = some(
       { since: time },
       {
         hook: some({ since: time }, { opened: flag, observeOnly: flag }),
-        end: fc.oneof(some({ by: one('us'), at: time }), one({ by: 'another' })),
+        end: some({ by: one('us', 'another'), at: time }),
         retained: flag,
       },
     ),
@@ -73,6 +73,7 @@ const state = some(
           commitIndex: time,
           mixedVersionsSince: time,
           pinnedAt: time,
+          answeredVia: text,
           lostSince: time,
           corruptSince: time,
           comparison: some({ at: time }, { failures: time, problem: text }),
