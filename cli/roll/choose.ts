@@ -65,6 +65,7 @@ export function choose(
 
   const extras = extrasOf(surge, group);
   const finish =
+    !wanted.restart &&
     instances.includes(surge.instanceId) &&
     stays(surge.instanceId, group) &&
     !extras.some((id) => instances.includes(id));

@@ -11,11 +11,16 @@ import type { Runner } from './runner';
 
 /** Raises the group by one, and lowers it again by terminating the old node once the new one votes and serves. */
 export async function surge(runner: Runner, instanceId: string, name: string): Promise<void> {
-  const group = await findGroup(runner.aws, name);
-  if (!group || !stays(instanceId, group)) return;
-  const { desired } = group;
-  const before = group.instances.filter(isStaying).map(({ id }) => id);
-  const raised = { group: name, desired, instanceId, before };
+  const raised = await runner.watch.until(async (): Promise<Surge | false | undefined> => {
+    const group = await findGroup(runner.aws, name);
+    if (!group || !stays(instanceId, group)) return false;
+    const before = group.instances.filter(isStaying).map(({ id }) => id);
+    // A group that rebalances has an instance too many, and would launch none for a raise.
+    if (before.length === group.desired) return { group: name, desired: group.desired, instanceId, before };
+    return runner.watch.waiting(`${name} has ${before.length} instances, and wants ${group.desired}`);
+  });
+  if (!raised) return;
+  const { desired } = raised;
   // Recorded and said first: a run that is killed can do neither afterwards.
   await runner.record({ surge: raised });
   runner.watch.say(
@@ -34,14 +39,14 @@ export async function finishSurge(runner: Runner, raised: Surge): Promise<void> 
     if (!group || !isRaised(raised, group)) {
       if (!shown && group?.desired === raised.desired)
         return watch.waiting(`${raised.group} does not show its new size yet`);
-      throw new Hopeless(
-        `Something else has changed the desired capacity of ${raised.group}, so this roll stops.`,
-      );
+      throw overruled(raised);
     }
     shown = true;
     if (!stays(raised.instanceId, group)) return false;
     const reason = await whyNotYet(runner, raised, group, status);
-    return reason === undefined || watch.waiting(reason);
+    if (reason !== undefined) return watch.waiting(reason);
+    // The plan took some seconds.
+    return isRaised(raised, await findGroup(aws, raised.group)) || undefined;
   });
   if (ready) await runner.terminate(raised.instanceId, { shrink: true });
   // It is still raised if something else terminated the node first. A reply from before the termination must not say so.
@@ -49,8 +54,16 @@ export async function finishSurge(runner: Runner, raised: Surge): Promise<void> 
     const group = await findGroup(aws, raised.group);
     return stays(raised.instanceId, group) ? undefined : { group };
   });
+  if (ready && group?.desired === raised.desired - 1) {
+    // The size was reset just before our call, which then lowered it once more.
+    await setDesired(runner, raised.group, raised.desired);
+    throw overruled(raised);
+  }
   await lower(runner, raised, group);
 }
+
+const overruled = ({ group }: Surge) =>
+  new Hopeless(`Something else has changed the desired capacity of ${group}, so this roll stops.`);
 
 export async function undoSurge(runner: Runner, raised: Surge): Promise<void> {
   await lower(runner, raised, await findGroup(runner.aws, raised.group));

@@ -103,6 +103,38 @@ test('a run that starts afresh first terminates the extra instance, and no old o
   expect([group.desired, terminated[0], terminated.slice(1).sort()]).toEqual([3, extra, old.toSorted()]);
 });
 
+test('--restart terminates the extra instance even for the same node', async () => {
+  const extra = await interruptedSurge();
+  cluster.traits = (id) => (id === extra ? 'none,young' : '');
+  expect((await run(`roll ${old[1]} --yes --surge --restart`)).code).toBe(0);
+  expect([group.desired, terminated]).toEqual([3, [extra, old[1]]]);
+});
+
+test('a group with an instance too many is not raised', async () => {
+  Object.assign(group, { suspended: ['Terminate'], min: 2, desired: 2 });
+  const { code, err } = await run(`roll ${old[1]} --yes --surge --timeout 0.001`);
+  expect([code, err]).toEqual([1, expect.stringContaining('has 3 instances, and wants 2')]);
+  expect(account.operations()).not.toContain('SetDesiredCapacity');
+});
+
+test.each([
+  [
+    'the plan',
+    (reset) => (stack.plan = () => reset() && [{ action: 'complete', code: 'done', message: '' }]),
+    0,
+  ],
+  [
+    'the termination',
+    (reset) => account.aws.intercept(({ operation }) => void (/^Terminate/.test(operation) && reset())),
+    1,
+  ],
+])('a size that is reset during %s does not leave the group smaller', async (_, during, terminations) => {
+  during(() => Object.assign(group, { suspended: ['Terminate'].slice(terminations), min: 1, desired: 3 }));
+  const { code, err } = await run(`roll ${old[1]} --yes --surge`);
+  expect([code, err]).toEqual([1, expect.stringContaining('Something else has changed')]);
+  expect([group.desired, terminated.length]).toEqual([3, terminations]);
+});
+
 test('a size that the owner has set since is left alone', async () => {
   await interruptedSurge();
   allowJoins();
