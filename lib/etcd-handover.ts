@@ -123,6 +123,11 @@ export class EtcdHandover extends HandoverMetrics {
         audit.function,
       ]);
     }
+    // In a VPC of the same stack, a preflight could otherwise run before the NAT gateway is there.
+    if (props.direct && 'vpc' in props.direct) {
+      const routes = props.direct.vpc.selectSubnets(props.direct.vpcSubnets).internetConnectivityEstablished;
+      for (const { node } of [reconcile.function, audit.function]) node.addDependency(routes);
+    }
     addTriggers(this, config, reconcile.function, audit.function);
     this.alarms = createAlarms(this, config);
     if (config.dashboard) this.dashboard = createDashboard(this);

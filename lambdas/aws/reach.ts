@@ -1,5 +1,6 @@
 import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import type { Ports } from '../core/ports';
+import { emptyMemory } from '../core/stored';
 import { clientOptions } from './client';
 import { nameOf } from './errors';
 
@@ -17,14 +18,22 @@ export function commonProbes({ fleet, store }: Ports, topicArn: string, acts: bo
   return {
     async autoscaling() {
       const [group] = await fleet.groups();
-      if (acts && group)
-        await fleet.heartbeat({ group: group.name, name: 'preflight', instanceId: NO_INSTANCE });
+      if (!acts || !group) return;
+      const hook = { group: group.name, name: 'preflight', instanceId: NO_INSTANCE };
+      await fleet.heartbeat(hook).catch((error: unknown) => {
+        if (!isAnswer(error)) throw error;
+      });
+      await fleet.complete(hook, 'CONTINUE');
     },
     async elasticloadbalancing() {
       for (const group of await fleet.groups().catch(() => [])) await fleet.healthyBehindBalancers(group);
     },
     ec2: () => fleet.machines([NO_INSTANCE]),
-    dynamodb: () => store.readFindings(),
+    async dynamodb() {
+      await store.readFindings();
+      // No state has this revision, so nothing is written.
+      if (acts) await store.offer(emptyMemory(), Number.MAX_SAFE_INTEGER - 1, 0);
+    },
     // SNS refuses an empty message, so nobody is told.
     sns: () => new SNSClient(clientOptions()).send(new PublishCommand({ TopicArn: topicArn, Message: '' })),
   };
@@ -34,7 +43,8 @@ export function commonProbes({ fleet, store }: Ports, topicArn: string, acts: bo
 function isAnswer(error: unknown): boolean {
   const status = (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode;
   return (
-    status === 400 && !/AccessDenied|Auth|Unrecognized|^ResourceNotFound|Decryption/i.test(nameOf(error))
+    status === 400 &&
+    !/AccessDenied|Auth|Unrecognized|^ResourceNotFound|Decryption|InvalidRequest/i.test(nameOf(error))
   );
 }
 

@@ -274,6 +274,13 @@ describe('transport: direct', () => {
       secretArn: '<Secret>',
       nodeSecurityGroupIds: ['<Nodes>'],
     });
+    const functions = Object.values(template.Resources).filter(
+      ({ Type }) => Type === 'AWS::Lambda::Function',
+    );
+    expect(functions.map(({ DependsOn }) => /PrivateSubnet1DefaultRoute/.test(DependsOn))).toEqual([
+      true,
+      true,
+    ]);
   });
 
   test('takes a VPC whose look-up is still to come', () => {

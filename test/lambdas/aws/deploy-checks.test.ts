@@ -45,6 +45,15 @@ describe('the probes', () => {
     account.aws.inject({ service }, fault);
     expect(await failing()).toEqual([service]);
   });
+
+  test.each([
+    ['autoscaling', 'RecordLifecycleActionHeartbeat'],
+    ['autoscaling', 'CompleteLifecycleAction'],
+    ['dynamodb', 'UpdateItem'],
+  ])('name %s when only %s is denied', async (service, operation) => {
+    account.aws.inject({ operation }, new AwsError('AccessDeniedException', 'no'));
+    expect(await failing()).toEqual([service]);
+  });
 });
 
 describe('hooks in use', () => {
