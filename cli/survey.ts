@@ -1,9 +1,11 @@
+import type { AutoScalingGroup, InstanceRefresh } from '@aws-sdk/client-auto-scaling';
 import {
-  DescribeInstanceRefreshesCommand,
-  type AutoScalingGroup,
-  type InstanceRefresh,
-} from '@aws-sdk/client-auto-scaling';
-import { describeGroups, describeHooks, toGroup, type GroupSelection } from '../lambdas/aws/groups';
+  describeGroups,
+  describeHooks,
+  latestRefreshOf,
+  toGroup,
+  type GroupSelection,
+} from '../lambdas/aws/groups';
 import type { Group, HookDefinition } from '../lambdas/core/observation';
 import type { Aws } from './aws';
 import { launchSource, type LaunchSource } from './launch-source';
@@ -25,20 +27,11 @@ export async function surveyGroups(aws: Aws, selection: GroupSelection): Promise
     const [hooks, source, latestRefresh] = await Promise.all([
       describeHooks(aws.autoScaling, group.name),
       launchSource(aws, described),
-      latestRefreshOf(aws, group.name),
+      latestRefreshOf(aws.autoScaling, group.name),
     ]);
     surveys.push({ group, described, hooks, source, latestRefresh });
   }
   return surveys;
-}
-
-/** They come newest first, and only the newest can be under way. */
-export async function latestRefreshOf(
-  aws: Aws,
-  AutoScalingGroupName: string,
-): Promise<InstanceRefresh | undefined> {
-  const reply = await aws.autoScaling.send(new DescribeInstanceRefreshesCommand({ AutoScalingGroupName }));
-  return reply.InstanceRefreshes?.[0];
 }
 
 const FINAL = ['Successful', 'Failed', 'Cancelled', 'RollbackSuccessful', 'RollbackFailed'];

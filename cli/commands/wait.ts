@@ -1,5 +1,5 @@
 import type { InstanceRefresh } from '@aws-sdk/client-auto-scaling';
-import { describeGroups } from '../../lambdas/aws/groups';
+import { describeGroups, latestRefreshOf } from '../../lambdas/aws/groups';
 import type { StatusReport } from '../../lambdas/report/schemas';
 import type { Refresh } from '../change-report/build';
 import { noFacts } from '../change-report/facts';
@@ -10,7 +10,7 @@ import { readRoll } from '../records';
 import { isSound, isStaying, shortfalls } from '../report';
 import type { Context } from '../requests';
 import { leftovers } from '../roll/leftovers';
-import { isUnderWay, latestRefreshOf } from '../survey';
+import { isUnderWay } from '../survey';
 import { GaveUp, Watch } from '../watch';
 
 /** Auto Scaling can be slow to show a refresh or a termination that it has just accepted. */
@@ -33,7 +33,7 @@ export async function wait(
     const reasons = await leftovers(aws, await readRoll(deployment.table));
     const groups = await describeGroups(aws.autoScaling, settings);
     for (const { AutoScalingGroupName: name = '' } of groups) {
-      const refresh = await latestRefreshOf(aws, name);
+      const refresh = await latestRefreshOf(aws.autoScaling, name);
       if (!refresh) continue;
       const { StartTime, EndTime, Status } = refresh;
       if (isUnderWay(refresh)) reasons.push(`the instance refresh of ${name} is ${Status}`);

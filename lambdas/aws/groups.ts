@@ -1,10 +1,12 @@
 import {
+  DescribeInstanceRefreshesCommand,
   DescribeLifecycleHooksCommand,
   paginateDescribeAutoScalingGroups,
   paginateDescribeWarmPool,
   type AutoScalingClient,
   type AutoScalingGroup,
   type Instance,
+  type InstanceRefresh,
 } from '@aws-sdk/client-auto-scaling';
 import { z } from 'zod';
 import type { Config } from '../config';
@@ -69,6 +71,17 @@ export async function toGroup(client: AutoScalingClient, group: AutoScalingGroup
 async function warmPool(client: AutoScalingClient, AutoScalingGroupName: string): Promise<Instance[]> {
   const pages = await allPages(paginateDescribeWarmPool({ client }, { AutoScalingGroupName }));
   return pages.flatMap((page) => page.Instances ?? []);
+}
+
+/** They come newest first, and only the newest can be under way. */
+export async function latestRefreshOf(
+  client: AutoScalingClient,
+  AutoScalingGroupName: string,
+): Promise<InstanceRefresh | undefined> {
+  const reply = await client.send(
+    new DescribeInstanceRefreshesCommand({ AutoScalingGroupName, MaxRecords: 1 }),
+  );
+  return reply.InstanceRefreshes?.[0];
 }
 
 const hookSchema = z

@@ -1,8 +1,8 @@
-import { AutoScalingClient, DescribeInstanceRefreshesCommand } from '@aws-sdk/client-auto-scaling';
+import { AutoScalingClient } from '@aws-sdk/client-auto-scaling';
 import { z } from 'zod';
 import { configSchema, launchHookName, type Config } from '../config';
 import { clientOptions } from './client';
-import { describeGroups, describeHooks } from './groups';
+import { describeGroups, describeHooks, latestRefreshOf } from './groups';
 
 /** Whether anything relies on our hooks just now, as far as Auto Scaling alone can tell. */
 
@@ -14,13 +14,8 @@ const HELD = {
   launch: /^Pending:Wait$/,
 };
 
-async function isRefreshing(client: AutoScalingClient, AutoScalingGroupName: string): Promise<boolean> {
-  // The newest comes first, and only one can run at a time.
-  const reply = await client.send(
-    new DescribeInstanceRefreshesCommand({ AutoScalingGroupName, MaxRecords: 1 }),
-  );
-  return REFRESHING.includes(reply.InstanceRefreshes?.[0]?.Status);
-}
+const isRefreshing = async (client: AutoScalingClient, group: string) =>
+  REFRESHING.includes((await latestRefreshOf(client, group))?.Status);
 
 /** The managed groups with a running refresh. While we only observe, none relies on us. */
 export async function refreshingGroups(config: Config): Promise<string[]> {
