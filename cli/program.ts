@@ -130,6 +130,7 @@ export function declareCommands(program: Command, terminal: Terminal, done: (cod
   command('adopt', 'accept a new cluster id, after a restore', 'cdf818194e3a8c32')
     .argument('[id]', 'the new cluster id (default: the one that the nodes answer with)', parse.hexId)
     .option('--cluster <name>', 'only this etcd cluster')
+    .option('--instance <id>', 'only the cluster that this instance answers for', parse.instanceId)
     .option('--forget', 'drop the pinned id, for a cluster that starts afresh')
     .addOption(requestTimeout())
     .addOption(yes())

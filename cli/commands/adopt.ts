@@ -1,12 +1,13 @@
 import type { HexId } from '../../lambdas/core/observation';
 import type { ClusterSummary, StatusReport } from '../../lambdas/report/schemas';
 import { EXIT, WrongUse, type ExitCode } from '../errors';
-import { findClusters } from '../report';
+import { findClusters, findInstance } from '../report';
 import { confirm, submit, type Context } from '../requests';
 
 interface Choice {
   clusterId?: HexId;
   cluster?: string;
+  instance?: string;
   forget?: boolean;
 }
 
@@ -26,7 +27,10 @@ export async function adopt(
   const { deployment, terminal } = context;
   const chosen = adoptions(await deployment.status(), { ...options, clusterId: id });
   if (chosen.length === 0) {
-    terminal.print('No node answers for another cluster, so there is nothing to adopt.');
+    const none = options.instance
+      ? `${options.instance} answers for no other`
+      : 'No node answers for another';
+    terminal.print(`${none} cluster, so there is nothing to adopt.`);
     return EXIT.fine;
   }
   for (const { cluster, clusterId, dissenters } of chosen) {
@@ -50,15 +54,19 @@ export async function adopt(
 }
 
 export function adoptions(status: StatusReport, choice: Choice): Adoption[] {
-  if (choice.forget && choice.clusterId)
-    throw new WrongUse('Give either a cluster id or --forget, not both.');
+  if (choice.forget && (choice.clusterId ?? choice.instance))
+    throw new WrongUse('Give either a cluster to adopt or --forget, not both.');
+  if (choice.instance) findInstance(status, choice.instance);
   const clusters = findClusters(status, choice.cluster);
   const instances = status.instances.map((instance) => instance.instanceId);
   if (choice.forget) return clusters.map((cluster) => ({ cluster, dissenters: instances }));
 
   const found = clusters.flatMap((cluster) => {
     const [clusterId, ...others] = new Set(
-      cluster.foreignIds.map((answer) => answer.clusterId).filter((id) => id === (choice.clusterId ?? id)),
+      cluster.foreignIds
+        .filter(({ instanceId }) => instanceId === (choice.instance ?? instanceId))
+        .map((answer) => answer.clusterId)
+        .filter((id) => id === (choice.clusterId ?? id)),
     );
     if (clusterId === undefined) return [];
     if (others.length > 0) {

@@ -65,6 +65,12 @@ function refusal({ instances }: StatusReport, clusters: ClusterSummary[]): strin
   const doubt = 'A quorum cannot be ruled out, and a restore beside one would split the cluster in two.';
   if (unseen.some(({ quorumLost }) => quorumLost === undefined))
     return [doubt, 'The stack is too old to tell. Deploy this release, and run this again.'];
+  const foreign = unseen.flatMap(({ foreignIds }) => foreignIds.map(({ instanceId }) => instanceId));
+  if (foreign.length > 0)
+    return [
+      doubt,
+      `Another cluster answers on ${foreign.join(', ')}. If you restored it, run "etcd-handover adopt". If not, stop its etcd.`,
+    ];
   const silent = instances.filter((each) => each.silence !== undefined && !isGone(each) && !isStopped(each));
   return [
     doubt,

@@ -105,6 +105,10 @@ export function choose(
       throw new WrongUse(`${asked.instance} is stopped or being terminated.`);
     if (!copy && !asked.snapshot)
       throw new WrongUse(`No member is known on ${asked.instance}, so it needs --snapshot.`);
+    if (copy?.member.learner && !asked.snapshot)
+      throw new WrongUse(
+        `${asked.instance} has a learner, which etcd cannot make a cluster of. Give --snapshot.`,
+      );
     return { instance, copy };
   }
   const running = copies.filter(

@@ -101,10 +101,14 @@ function folders(restore: Restore): string {
 const scratch = ({ layout: { stateDirectory }, label }: Restore) =>
   lines(`mkdir -p ${word(stateDirectory)}`, `work=$(mktemp -d ${word(`${stateDirectory}/${label}.XXXXXX`)})`);
 
-const fetch = (snapshot: string, region: string) =>
-  snapshot.startsWith('s3://')
-    ? `aws s3 cp --region ${word(region)} --only-show-errors ${word(snapshot)} "$work/snapshot.db"`
-    : `cp ${word(snapshot)} "$work/snapshot.db"`;
+function fetch(snapshot: string, region: string): string {
+  const copy = snapshot.startsWith('s3://') ? `aws s3 cp --region ${word(region)} --only-show-errors` : 'cp';
+  const to = (name: string) => `${copy} ${word(snapshot)} "$work/${name}"`;
+  // k3s and RKE2 can compress theirs, and some versions then fail to find one by its full path.
+  return snapshot.endsWith('.zip')
+    ? lines(to('snapshot.zip'), 'unzip -p "$work/snapshot.zip" >"$work/snapshot.db"')
+    : to('snapshot.db');
+}
 
 /** A kubeadm host has none of etcd's programs, and the image has those of the right version. */
 const toolsFromImage = (manifest: string) => `if command -v ctr >/dev/null; then
@@ -191,13 +195,16 @@ function resetScript(restore: Restore): string {
     folders(restore),
     `if ${IS_RESTORED}; then echo 'Restored already.'; exit; fi`,
     `! systemctl is-active --quiet ${words(unitsOf(layout))} || fail 'Stop the control plane first.'`,
+    // Where it finds no data, a reset starts an empty cluster.
+    '[ -d "${data%/db}" ] && [ "${data%/server/db}" != "$data" ] || fail "$data is not its server/db. Give recover that as --data-dir."',
+    !snapshot && `[ -d "$data/etcd/member/wal" ] || fail "etcd's data is not in $data/etcd."`,
     'mkdir -p "$kept"',
     'if [ -d "$data/etcd" ] && [ ! -d "$kept/etcd" ]; then',
     '  cp -aT "$data/etcd" "$kept/etcd.part"',
     '  mv -T "$kept/etcd.part" "$kept/etcd"',
     'fi',
     snapshot && lines(scratch(restore), fetch(snapshot, region)),
-    `timeout 1800 ${layout.preset} server --cluster-reset${from}`,
+    `timeout 1800 ${layout.preset} server --data-dir="\${data%/server/db}" --cluster-reset${from}`,
     'mkdir "$kept/restored"',
   );
 }

@@ -72,12 +72,12 @@ const holdStill = (scene: Scene) =>
   );
 
 /** With no new id to be seen yet, `adopt` has nothing to do and succeeds. Only `status` shows that it is done. */
-const adopt = (scene: Scene) =>
+const adopt = (scene: Scene, which: string) =>
   step(
     null,
     'Adopt the restored cluster',
     script(
-      `adopted() { ${handover(scene, `adopt --yes --cluster ${word(scene.cluster)}`)} && ${handover(scene, 'status')} >/dev/null; }`,
+      `adopted() { ${handover(scene, `adopt ${which} --cluster ${word(scene.cluster)}`)} && ${handover(scene, 'status')} >/dev/null; }`,
       `within 300 adopted || fail 'The restored etcd is not seen healthy. Run "etcd-handover status", and read its log.'`,
     ),
     'This waits until its etcd has started.',
@@ -179,17 +179,19 @@ export function restoreSteps(scene: Scene, restore: Restore): Step[] {
       restoreScript(restore),
       `The old data is kept, in the folder ${restore.label} of the data directory.`,
       isRancher(layout)
-        ? `First take any "server:" out of /etc/rancher/${layout.preset}/config.yaml. A snapshot needs the token that it was taken with.`
+        ? `First take any "server:" out of /etc/rancher/${layout.preset}/config.yaml, and move the unit's other flags into it. A snapshot needs the token that it was taken with.`
         : 'This needs free space for three more copies of it.',
     ),
     step(
       instance.instanceId,
       'Start the control plane',
       startScript(restore),
+      isRancher(layout) && 'The revision was not raised, so then restart every kubelet and controller.',
       layout.apiServer.kind === 'none' &&
         'Then start the API servers, and restart their controller managers and schedulers.',
     ),
-    adopt(scene),
+    // A replacement that found no cluster may have started an empty one.
+    adopt(scene, `--yes --instance ${word(instance.instanceId)}`),
     ...(unwanted.length > 0 ? [replaceOthers(scene, unwanted)] : []),
     resume(scene, instance),
   ];
@@ -213,7 +215,7 @@ export function ownToolSteps(scene: Scene): Step[] {
   return [
     step(null, 'Pause', script(handover(scene, 'pause'))),
     step(null, 'Restore by hand', null, ...notes),
-    adopt(scene),
+    adopt(scene, '--yes'),
     step(null, 'Resume', script(handover(scene, 'resume'))),
   ];
 }

@@ -31,6 +31,12 @@ test('among several ids the operator must choose', () => {
   expect(choose({ a: 'f0', b: 'f1' }, { clusterId: 'f1' })).toEqual([['f1', 'ac']]);
 });
 
+test('--instance takes no cluster but the one on that instance', () => {
+  expect(choose({ b: 'f1' }, { instance: idOf('a') })).toEqual([]);
+  expect(choose({ a: 'f0', b: 'f1' }, { instance: idOf('a') })).toEqual([['f0', 'bc']]);
+  expect(() => choose({}, { instance: idOf('e') })).toThrow(idOf('e'));
+});
+
 test('an id that no node answers with is refused, unless it is pinned already', () => {
   expect(() => choose({ a: 'f0' }, { clusterId: 'f1' })).toThrow('No node answers with the cluster id f1');
   expect(choose({}, { clusterId: 'c1' })).toEqual([]);

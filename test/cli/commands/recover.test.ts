@@ -1,12 +1,15 @@
 import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync } from 'node:fs';
 import { program } from '../../../lab/programs';
 import { useAccount } from '../../support/account';
+import { useFiles } from '../support/files';
 import { idOf, statusOf } from '../support/reports';
 import { run } from '../support/run';
 import { actAs, playStack } from '../support/stack';
 import { stepsIn } from '../support/steps';
 
 const account = useAccount();
+const file = useFiles();
 let stack, group;
 beforeEach(async () => {
   group = account.aws.autoScaling.createGroup({ name: 'cp', desired: 3, targetGroupArns: ['arn:target'] });
@@ -45,6 +48,10 @@ test.each([
   [{ quorum: true, quorumLost: false }, 'A quorum stands'],
   [{ quorum: true }, 'A quorum stands'],
   [{ quorumLost: false }, /What was seen[^]*cannot be ruled out[^]*through EC2[^]*silent: i-aaaaaaaa\./],
+  [
+    { quorumLost: false, foreignIds: [{ instanceId: idOf('a'), clusterId: 'f0' }] },
+    /answers on i-a+\..*adopt/,
+  ],
   [{ quorumLost: undefined }, /cannot be ruled out[^]*too old/],
 ])('with %j it refuses, whatever is named', async (cluster, why) => {
   twoGone(cluster).instances[0].silence = 'no agent';
@@ -64,6 +71,7 @@ test('the text and the JSON have the same steps, from pause to resume, for this 
   ]);
   expect(outline(json)).toBe('here: Hold, a: Stop, a: Restore, a: Start, here: Adopt, here: Let');
   expect(json.steps[0].script).toContain('etcd-handover pause --stack etcd-handover --region us-east-1\n');
+  expect(json.steps[4].script).toContain(`adopt --yes --instance ${idOf('a')} `);
   expect(json.steps.at(-1).script).toMatch(/etcd-handover resume .*\n\)$/);
   expect(out).toContain('bringing old members back will not do');
   expect(await stack.control()).toEqual({ requests: [] });
@@ -127,14 +135,30 @@ test('a held survivor is put back behind its load balancer, and what was suspend
 test.each([
   [`--instance ${idOf('b')}`, {}, 'being terminated'],
   [`--instance ${idOf('d')}`, {}, 'needs --snapshot'],
+  [`--instance ${idOf('e')}`, {}, 'has a learner'],
   ['--snapshot here.db', {}, 'absolute path'],
   ['--cluster events', {}, '--cluster takes: main'],
   ['--cluster main', { preset: 'systemd' }, 'Give --data-dir'],
   ['--snapshot /a.db', { preset: 'kops' }, 'its own tools'],
 ])('%s with %j is wrong use', async (args, config, why) => {
   stack.config = config;
-  lost('a b c d:none', { a: 100, b: 'terminated', c: 'terminated' });
+  lost('a b c d:none e:learner', { a: 100, b: 'terminated', c: 'terminated' });
   expect(await run(`recover ${args}`)).toMatchObject({ code: 2, out: '', err: expect.stringContaining(why) });
+});
+
+test.each([
+  ['server/db', 'server', "etcd's data is not in"],
+  ['server/db', 'elsewhere', 'is not its server/db'],
+  ['data', 'data/etcd/member/wal', 'is not its server/db'],
+])('k3s is not reset on %s where only %s exists', async (named, existing, why) => {
+  mkdirSync(file(existing), { recursive: true });
+  stack.config = { preset: 'k3s' };
+  delete twoGone().instances[0].address;
+  const { script } = (await advice(`--data-dir ${file(named)}`)).steps[2];
+  const { status, stderr } = spawnSync('sh', ['-c', `systemctl() { false; }\n${script}`], {
+    encoding: 'utf8',
+  });
+  expect([status, stderr]).toEqual([1, expect.stringContaining(why)]);
 });
 
 test.each(['it\'s $(echo run) `echo run` "!"', 'a\n)\nStep 9 of 9, here: b', "a\x1b]0;'\x07; echo run; '"])(
@@ -159,12 +183,9 @@ test.each([
   ['kubeadm', '', '--force-new-cluster'],
   ['kubeadm', `--snapshot s3://b/k.db --instance ${idOf('d')}`, 'aws s3 cp --region us-east-1'],
   ['systemd', '--data-dir /var/lib/etcd/default', 'systemctl enable --now etcd.service'],
-  ['k3s', '', 'k3s server --cluster-reset\n'],
-  [
-    'rke2',
-    '--snapshot /root/a.db',
-    'rke2 server --cluster-reset --etcd-s3=false --cluster-reset-restore-path=',
-  ],
+  ['k3s', '', 'k3s server --data-dir="${data%/server/db}" --cluster-reset\n'],
+  ['rke2', '--snapshot /root/a.db', '--cluster-reset --etcd-s3=false --cluster-reset-restore-path='],
+  ['rke2', '--snapshot /root/a.zip', 'unzip -p'],
   ['kops', '', 'backups/etcd/main restore-backup'],
 ])(
   'for %s %s the steps have "%s", delete nothing and pass shellcheck',
