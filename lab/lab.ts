@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { type Aws, startAws } from './aws';
 import { arn } from './aws/account';
 import type { LambdaFunction } from './aws/lambda/function';
+import { changeSetOperations } from './aws/stack/change-sets';
 import { accountOf, hostsOf, startRival } from './hosts';
 import { type NodeEntry, type Nodes, startNodes } from './nodes';
 import { type ConfigChanges, groupsOf, type LabOptions } from './options';
@@ -157,6 +158,7 @@ export async function startLab(options: LabOptions = {}): Promise<Lab> {
       stop,
     };
     aws.wire.services.set('lab', remoteService(lab));
+    Object.assign(aws.wire.services.get('cloudformation')!.operations, changeSetOperations(aws, directory));
     if (stateFile) keepStateFile(stateFile, state, timeline, signal);
     return lab;
   } catch (error) {

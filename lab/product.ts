@@ -7,6 +7,7 @@ import { loadConfigFile } from '../lib/config-file';
 import type { Aws } from './aws';
 import type { LambdaFunction } from './aws/lambda/function';
 import { Stack } from './aws/stack';
+import { fromAssembly } from './aws/stack/template';
 import { labConfig, SECRET_ARN } from './config';
 import type { Nodes } from './nodes';
 import { retry } from './nodes/wait';
@@ -72,7 +73,7 @@ export class Product {
     // As the CDK does with a stack that was never created.
     if (this.stack.status === 'ROLLBACK_COMPLETE') await this.stack.delete();
     this.provide();
-    await this.stack.deploy(this.assembly);
+    await this.stack.deploy(fromAssembly(this.assembly, name));
     this.declareExternalHooks();
   }
 

@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { cacheFolder, CHECKOUT_CACHE } from '../../scripts/cache-folder';
-import { condaForge, debian, isExecutable, onPath, type Source } from './sources';
+import { condaForge, debian, isExecutable, onPath, type Source, withPythonScript } from './sources';
 
 interface Recipe {
   command: string;
@@ -46,6 +46,13 @@ const RECIPES = {
     command: 'tofu',
     folder: 'opentofu',
     sources: [condaForge('opentofu=1.11', 'terraform-provider-aws=6.46')],
+  },
+  /** Not just any: one before 2.13 ignores AWS_ENDPOINT_URL, and would call the real AWS. */
+  aws: {
+    command: 'aws',
+    folder: 'awscli',
+    version: '2.36',
+    sources: [withPythonScript('aws', condaForge('awscli=2.36'))],
   },
   node24: { command: 'node', folder: 'node-24', version: '24', sources: [condaForge('nodejs=24')] },
 } satisfies Record<string, Recipe>;

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
-import { mkdir, readdir, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { delimiter, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 
@@ -85,3 +85,15 @@ export function condaForge(...specs: string[]): Source {
     },
   };
 }
+
+/** A Python script names its interpreter by a path, which is gone once the package has moved into the cache. */
+export const withPythonScript = (command: string, source: Source): Source => ({
+  ...source,
+  async install(target, scratch) {
+    await source.install(target, scratch);
+    const file = join(target, 'bin', command);
+    // A command to sh, and a mere string to Python.
+    const start = '#!/bin/sh\n"exec" "${0%/*}/python" "$0" "$@"\n';
+    await writeFile(file, start + (await readFile(file, 'utf8')));
+  },
+});

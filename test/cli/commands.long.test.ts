@@ -2,10 +2,9 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { EtcdClients, within } from '../../lab/nodes/etcd-clients';
 import { retry } from '../../lab/nodes/wait';
 import { useFiles } from './support/files';
-import { startOperatedLab } from './support/lab';
+import { addOrphan, startOperatedLab } from './support/lab';
 import { run } from './support/run';
 
 /** One cluster goes through all of these, in order. Each but the last leaves it whole. */
@@ -205,12 +204,7 @@ describe('on a broken cluster', () => {
   });
 
   test('remove-member removes a dead member that is not ours, but not while paused', async () => {
-    const node = lab.nodes.list().find(({ instanceId }) => instanceId === leader.instanceId);
-    const clients = new EtcdClients(lab.nodes.tls);
-    const peerURLs = [node.etcd.main.peerUrl.replace(/127[\d.]+/, '127.0.0.250')];
-    await retry('the orphan', { seconds: 30 }, () =>
-      clients.at(node.clientUrl).cluster.memberAdd({ peerURLs, isLearner: true }, within(2000)),
-    ).finally(() => clients.close());
+    await addOrphan(lab, leader.instanceId);
     const { members } = await statusWhen((status) => expect(codes(status)).toContain('orphan-member'));
     const { id } = members.find(({ instanceId }) => instanceId === null);
 

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { devDependencies } from '../../package.json';
 import { idsOf, newDirectory, propertiesOf, ROOT } from '../lib/synth';
+import { followTheManual } from './manual';
 
 jest.setTimeout(900_000);
 
@@ -98,17 +99,14 @@ new EtcdHandover(stack, 'Direct', {
 export const wrong = () => new EtcdHandover(stack, 'Wrong', { groups: ['a'], preset: 'none' });
 `;
 
-function packed() {
-  return join(clone, run(clone, 'npm', 'pack', '--silent').trim().split('\n').at(-1));
-}
+const packed = () => join(clone, run(clone, 'npm', 'pack', '--silent').trim().split('\n').at(-1));
+const [fromFile, fromGit] = [newDirectory(), newDirectory()];
 
 describe.each([
-  ['the packed file', packed, 'app.cts'],
-  ['a git URL', () => `git+${pathToFileURL(clone)}`, 'app.mts'],
-])('installed from %s into an empty project', (_, source, app) => {
-  let project;
+  ['the packed file', packed, fromFile, 'app.cts'],
+  ['a git URL', () => `git+${pathToFileURL(clone)}`, fromGit, 'app.mts'],
+])('installed from %s into an empty project', (_, source, project, app) => {
   beforeAll(() => {
-    project = newDirectory();
     fs.writeFileSync(join(project, 'package.json'), '{ "private": true }');
     const peers = ['aws-cdk-lib', 'constructs'].map((name) => `${name}@${devDependencies[name]}`);
     run(project, 'npm', 'install', source(), ...peers);
@@ -138,16 +136,6 @@ describe.each([
     expect(handlers).toEqual(Array(4).fill('function\n'));
   });
 
-  test('the command writes a config, and a template from it', () => {
-    const command = join(project, 'node_modules/.bin/etcd-handover');
-    run(project, command, 'init', 'control-plane');
-    const { templateFile, assetFiles } = JSON.parse(run(project, command, 'synth', '--json'));
-    expect(propertiesOf(readJson(project, templateFile), 'AWS::AutoScaling::LifecycleHook')).toMatchObject([
-      { AutoScalingGroupName: 'control-plane' },
-    ]);
-    expect(assetFiles.map((file) => fs.existsSync(join(project, file)))).toEqual([true, true]);
-  });
-
   test('it brings the schema and the examples, and no build tool or SDK', () => {
     expect(run(project, 'node', '-p', 'require("etcd-handover/config.schema.json").type')).toBe('object\n');
     expect(fs.existsSync(join(project, 'node_modules/etcd-handover/examples/kubeadm/app.ts'))).toBe(true);
@@ -156,3 +144,17 @@ describe.each([
     ).toEqual([]);
   });
 });
+
+test('installed from a git URL, the command writes a config, and a template from it', () => {
+  const command = join(fromGit, 'node_modules/.bin/etcd-handover');
+  run(fromGit, command, 'init', 'control-plane');
+  const options = '--json --asset-bucket my-bucket --permissions-boundary fence --tag team=a=b'.split(' ');
+  const { templateFile, assetFiles } = JSON.parse(run(fromGit, command, 'synth', ...options));
+  const template = fs.readFileSync(join(fromGit, templateFile), 'utf8');
+  for (const text of ['"control-plane"', 'my-bucket', 'policy/fence', '"a=b"'])
+    expect(template).toContain(text);
+  expect(assetFiles.map((file) => fs.existsSync(join(fromGit, file)))).toEqual([true, true]);
+});
+
+describe('from the packed file, with the real AWS CLI, the manual works as written', () =>
+  followTheManual(fromFile, env));

@@ -1,5 +1,3 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Aws } from '..';
@@ -8,7 +6,7 @@ import { invalid } from '../errors';
 import { stackId } from '../services/cloudformation';
 import { customResource } from './custom-resource';
 import { type Kind, KINDS, type Resource, type Site } from './resources';
-import { type Lookup, resolve, type Template, templateSchema } from './template';
+import { type Lookup, resolve, type Source } from './template';
 
 const UPDATABLE = ['DELETE_COMPLETE', 'CREATE_COMPLETE', 'UPDATE_COMPLETE', 'UPDATE_ROLLBACK_COMPLETE'];
 
@@ -18,7 +16,7 @@ export class Stack {
   status = 'DELETE_COMPLETE';
   /** In the order of their dependencies. */
   private resources = new Map<string, Resource>();
-  private directory = '';
+  source: Source | undefined;
   private readonly custom: Kind;
 
   constructor(
@@ -28,15 +26,12 @@ export class Stack {
     this.custom = customResource(name);
   }
 
-  /** Creates or updates the stack from a cloud assembly. If a resource fails, it rolls back and throws. */
-  async deploy(directory: string): Promise<void> {
-    if (!UPDATABLE.includes(this.status))
-      throw invalid(`Stack:${stackId(this.name)} is in ${this.status} state and can not be updated.`);
-    const file = join(directory, `${this.name}.template.json`);
-    const { resources, outputs } = this.plan(templateSchema.parse(JSON.parse(readFileSync(file, 'utf8'))));
-    const before = { resources: new Map(this.resources), outputs: this.outputs, directory: this.directory };
+  /** Creates or updates the stack. If a resource fails, it rolls back and throws. */
+  async deploy(source: Source): Promise<void> {
+    const { resources, outputs } = this.plan(source);
+    const before = { resources: new Map(this.resources), outputs: this.outputs, source: this.source };
     const verb = before.resources.size > 0 ? 'UPDATE' : 'CREATE';
-    Object.assign(this, { directory, outputs });
+    Object.assign(this, { source, outputs });
     this.setStatus(`${verb}_IN_PROGRESS`);
 
     const dropped = new Map(before.resources);
@@ -57,7 +52,7 @@ export class Stack {
         // A custom resource is told to delete even what it failed to create.
         if (!kept && this.kindOf(resource.type) === this.custom) created.push(resource);
         const reason = `${verb}_FAILED: ${describe(resource, error)}`;
-        Object.assign(this, { outputs: before.outputs, directory: before.directory });
+        Object.assign(this, { outputs: before.outputs, source: before.source });
         throw await (verb === 'CREATE'
           ? this.undoCreate(created, reason)
           : this.undoUpdate(before.resources, updated, created, reason));
@@ -133,9 +128,12 @@ export class Stack {
   }
 
   /** Names are known in advance, so the whole template can be resolved before anything is made. */
-  private plan(template: Template) {
+  plan({ template, parameters }: Source) {
+    if (!UPDATABLE.includes(this.status))
+      throw invalid(`Stack:${stackId(this.name)} is in ${this.status} state and can not be updated.`);
     const resources = new Map<string, Resource>();
-    const pseudo: Record<string, string> = {
+    const given: Record<string, string> = {
+      ...parameters,
       'AWS::AccountId': ACCOUNT,
       'AWS::Partition': 'aws',
       'AWS::Region': REGION,
@@ -147,7 +145,7 @@ export class Stack {
     const lookupFor =
       (dependencies: Set<string>, path: string[]): Lookup =>
       (id, attribute) => {
-        if (pseudo[id]) return pseudo[id];
+        if (given[id]) return given[id];
         dependencies.add(id);
         const { type, name } = visit(id, path);
         const kind = this.kindOf(type);
@@ -167,8 +165,8 @@ export class Stack {
       const lookup = lookupFor(dependencies, [...path, id]);
       for (const other of declared.DependsOn) lookup(other);
       const properties = resolve(declared.Properties, lookup) as Record<string, unknown>;
-      const given = properties[this.kindOf(declared.Type).nameKey ?? ''];
-      const name = typeof given === 'string' ? given : `${this.name}-${id}`;
+      const chosen = properties[this.kindOf(declared.Type).nameKey ?? ''];
+      const name = typeof chosen === 'string' ? chosen : `${this.name}-${id}`;
       const retained = declared.DeletionPolicy === 'Retain';
       const retainedOnReplace = declared.UpdateReplacePolicy === 'Retain';
       const resource = {
@@ -208,7 +206,7 @@ export class Stack {
   private site(): Site {
     return {
       aws: this.aws,
-      directory: this.directory,
+      unpack: this.source!.unpack,
       all: (type) =>
         [...this.resources.values()].filter((one) => one.type === type).map((one) => one.properties),
       // The output `AuditFunction` gives the label `audit`.

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { z } from 'zod';
 import type { Aws } from '..';
 import { arn } from '../account';
@@ -8,6 +7,7 @@ import { allows, like, oneOrMany, policySchema, type Statement } from '../iam';
 import { LambdaFunction } from '../lambda/function';
 import { functionName } from '../services/lambda';
 import { hookSchema, toHook } from '../services/lifecycle-hooks';
+import type { Source } from './template';
 
 /** A resource with its intrinsic functions resolved. */
 export interface Resource {
@@ -23,8 +23,7 @@ export interface Resource {
 
 export interface Site {
   aws: Aws;
-  /** The cloud assembly, which holds the assets. */
-  directory: string;
+  unpack: Source['unpack'];
   /** The properties of the resources of a type that exist now. */
   all(type: string): Record<string, unknown>[];
   labelOf(functionName: string): string;
@@ -42,7 +41,7 @@ export interface Kind {
 }
 
 const functionSchema = z.object({
-  Code: z.object({ S3Key: z.string().regex(/^[0-9a-f]+\.zip$/) }),
+  Code: z.object({ S3Bucket: z.string().default(''), S3Key: z.string() }),
   Handler: z.string(),
   Role: z.string(),
   Timeout: z.number().max(900).default(3),
@@ -139,7 +138,7 @@ export const KINDS: Record<string, Kind> = {
       const settings = {
         name,
         label: site.labelOf(name),
-        directory: join(site.directory, `asset.${given.Code.S3Key.replace('.zip', '')}`),
+        directory: site.unpack(given.Code.S3Bucket, given.Code.S3Key),
         handler: given.Handler,
         variables: given.Environment?.Variables ?? {},
         timeoutSeconds: given.Timeout,

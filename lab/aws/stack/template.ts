@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { oneOrMany } from '../iam';
 
@@ -11,11 +13,27 @@ const resourceSchema = z.strictObject({
 });
 
 export const templateSchema = z.object({
+  Parameters: z.record(z.string(), z.object({ Default: z.string().optional() })).default({}),
   Resources: z.record(z.string(), resourceSchema),
   Outputs: z.record(z.string(), z.object({ Value: z.unknown() })).default({}),
 });
 
 export type Template = z.infer<typeof templateSchema>;
+
+/** What a stack is deployed from. */
+export interface Source {
+  template: Template;
+  parameters: Record<string, string>;
+  /** The folder with the files of a zipped object. */
+  unpack(this: void, bucket: string, key: string): string;
+}
+
+/** A stack of a cloud assembly, whose assets need no upload. */
+export const fromAssembly = (directory: string, stack: string): Source => ({
+  template: templateSchema.parse(JSON.parse(readFileSync(join(directory, `${stack}.template.json`), 'utf8'))),
+  parameters: {},
+  unpack: (_, key) => join(directory, `asset.${basename(key, '.zip')}`),
+});
 
 /** Gives `Ref` without an attribute and `Fn::GetAtt` with one. */
 export type Lookup = (name: string, attribute?: string) => string;

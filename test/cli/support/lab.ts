@@ -1,4 +1,5 @@
 import { startLab } from '../../../lab/lab';
+import { EtcdClients, within } from '../../../lab/nodes/etcd-clients';
 import { retry } from '../../../lab/nodes/wait';
 import { start } from './run';
 
@@ -31,4 +32,14 @@ export async function startOperatedLab(options) {
         .filter(({ state }) => state === 'Terminating')
         .map(({ instanceId }) => instanceId),
   };
+}
+
+/** Through that instance, adds a learner at an address where no instance is. */
+export async function addOrphan(lab, through) {
+  const node = lab.nodes.list().find(({ instanceId }) => instanceId === through);
+  const clients = new EtcdClients(lab.nodes.tls);
+  const peerURLs = [node.etcd.main.peerUrl.replace(/127[\d.]+/, '127.0.0.250')];
+  await retry('the orphan', { seconds: 30 }, () =>
+    clients.at(node.clientUrl).cluster.memberAdd({ peerURLs, isLearner: true }, within(2000)),
+  ).finally(() => clients.close());
 }

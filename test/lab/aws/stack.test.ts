@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { CloudFormation } from '@aws-sdk/client-cloudformation';
 import { Lambda } from '@aws-sdk/client-lambda';
 import { Stack } from '../../../lab/aws/stack';
+import { fromAssembly } from '../../../lab/aws/stack/template';
 import { useAccount } from '../../support/account';
 
 const account = useAccount();
@@ -64,7 +65,7 @@ function deploy(resources = {}) {
   };
   const Outputs = { ProbeFunction: { Value: { Ref: 'Function' } } };
   writeFileSync(join(directory, 'test.template.json'), JSON.stringify({ Resources, Outputs }));
-  return stack.deploy(directory);
+  return stack.deploy(fromAssembly(directory, 'test'));
 }
 
 async function invoke(event = {}) {
