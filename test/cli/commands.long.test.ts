@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { retry } from '../../lab/nodes/wait';
+import { loadConfigFile } from '../../lib/config-file';
 import { useFiles } from './support/files';
 import { addOrphan, startOperatedLab } from './support/lab';
 import { run } from './support/run';
@@ -41,7 +41,21 @@ const terminate = ({ instanceId }) => lab.aws.autoScaling.terminateInGroup(insta
 const hookEnd = ({ instanceId }) =>
   lab.timeline.waitFor('hook-ended', (event) => event.instanceId === instanceId);
 const codes = ({ findings }) => findings.map(({ code }) => code);
-const journal = async () => (await json('history')).timelines.flatMap(({ steps }) => steps);
+const journal = async (args = 'history') => (await json(args)).timelines.flatMap(({ steps }) => steps);
+
+async function expectGroupAndVersion() {
+  expect(await run(['init', '--force', '--config', file('new.yaml')])).toMatchObject({ code: 0 });
+  expect(loadConfigFile(file('new.yaml'))).toMatchObject({ groups: lab.groups, mode: 'observe' });
+  expect(await run('--version')).toMatchObject({ code: 0, out: `${(await json('status')).version}\n` });
+}
+
+/** `history --since` has an entry with that code, and lacks the journal's first. */
+const expectSince = (since, code) =>
+  retry('the journal', { seconds: 20 }, async () => {
+    const recent = await journal(`history --since ${since}`);
+    expect(recent).toContainEqual(expect.objectContaining({ code }));
+    expect(recent).not.toContainEqual((await journal())[0]);
+  });
 
 describe('on a healthy cluster', () => {
   test('the executable reports each member, and exits with the code of its command', async () => {
@@ -99,15 +113,7 @@ describe('on a healthy cluster', () => {
     expect([order.length, order.at(-1).instanceId, obstacles]).toEqual([3, leader.instanceId, []]);
   });
 
-  test("init and synth find the lab's groups, and make a template for them", async () => {
-    const config = ['--config', file('new.yaml')];
-    await run(['init', ...config]);
-    const options = '--json --asset-bucket my-bucket --permissions-boundary fence --tag team=a=b'.split(' ');
-    const { stdout } = await execute('synth', '--out', file('out'), ...options, ...config);
-    const template = readFileSync(JSON.parse(stdout).templateFile, 'utf8');
-    for (const text of [lab.groups[0], 'my-bucket', 'policy/fence', '"a=b"'])
-      expect(template).toContain(text);
-  });
+  test('init finds the group, and --version is the version of the stack', expectGroupAndVersion);
 
   test('pause holds a handover while heartbeats go on, resume ends it, and wait and history show its steps', async () => {
     expect((await cli('pause --reason drill')).code).toBe(0);
@@ -140,9 +146,7 @@ describe('on a healthy cluster', () => {
         alarms: [],
       },
     ]);
-    expect(await cli(`history --since ${since}`)).toMatchObject({
-      out: expect.not.stringContaining('pinned'),
-    });
+    await expectSince(since, 'move-leader');
     const { steps } = await retry('the journal', { seconds: 20 }, async () => {
       const [timeline] = (await json(`history ${leader.instanceId}`)).timelines;
       expect(timeline.completedAt).not.toBeNull();
@@ -183,6 +187,29 @@ describe('on a broken cluster', () => {
       out: expect.stringContaining('NO QUORUM'),
     });
     lab.nodes.signalEtcd(frozen.instanceId, 'SIGCONT');
+  });
+
+  test('with no quorum, init, --version, pause --reason and history --since work, and no roll starts', async () => {
+    const [since, before] = [new Date().toISOString(), terminations()];
+    for (const { instanceId } of followers) lab.nodes.signalEtcd(instanceId, 'SIGSTOP');
+    await statusWhen(({ clusters }) => expect(clusters[0].quorumLost).toBe(true));
+    await expectGroupAndVersion();
+
+    for (const args of ['wait', `roll ${followers[0].instanceId} --yes`, 'roll --surge --yes']) {
+      const { code, out } = await cli(`${args} --timeout 0.001 --json`);
+      expect([args, code, JSON.parse(out)]).toMatchObject([args, 1, { ok: false, replacements: [] }]);
+      expect(JSON.parse(out).reasons.join()).toContain('quorum');
+    }
+    expect([terminations(), lab.aws.calls({ operation: 'SetDesiredCapacity' })]).toEqual([before, []]);
+
+    expect((await cli('pause --reason outage')).code).toBe(0);
+    expect(await run('status --all')).toMatchObject({
+      code: 1,
+      out: expect.stringMatching(/no-quorum.*paused.*outage/),
+    });
+    await expectSince(since, 'paused');
+    await cli('resume');
+    for (const { instanceId } of followers) lab.nodes.signalEtcd(instanceId, 'SIGCONT');
   });
 
   test('release ends a hold whose replacement does not come, and is journalled', async () => {

@@ -1,4 +1,4 @@
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -14,6 +14,10 @@ jest.setTimeout(300_000);
 const RELEASE = '2dcc9f5623cbe8ca593f3764584513ff0c2b0f25';
 const checkout = newDirectory();
 const command = join(checkout, 'bin/command.cjs');
+
+const hasRelease = spawnSync('git', ['cat-file', '-e', RELEASE], { cwd: ROOT }).status === 0;
+if (!hasRelease) process.stderr.write(`Skipped: this clone lacks ${RELEASE}. Run "git fetch --unshallow".\n`);
+const test = hasRelease ? it : it.skip;
 
 beforeAll(() => {
   const archive = join(checkout, 'release.tar');
@@ -63,6 +67,15 @@ test('every command and flag is still there', async () => {
     const [then, now] = await Promise.all([released(`${name} --help`), run(`${name} --help`)]);
     expect(flagsIn(now)).toEqual(expect.arrayContaining(flagsIn(then)));
   }
+});
+
+test('every config key is still there', () => {
+  const keysIn = (root) =>
+    fieldsOf(JSON.parse(readFileSync(join(root, 'config.schema.json'), 'utf8'))).filter((path) =>
+      /\.properties\.\w+$/.test(path),
+    );
+  expect(keysIn(checkout)).toContain('.properties.direct.properties.vpcId');
+  expect(keysIn(ROOT)).toEqual(expect.arrayContaining(keysIn(checkout)));
 });
 
 test('its example configs synthesize, and init writes what it wrote', async () => {

@@ -53,7 +53,12 @@ test('replaces three nodes with one leader change, though it is interrupted and 
   first.interrupt();
   expect((await first.ended).code).toBe(130);
 
-  expect(await operated.cli('roll --yes')).toMatchObject({ code: 0, err: '' });
+  const { code, out } = await operated.cli('roll --yes --json');
+  const replacements = operated.terminations().map((instanceId) => ({ old: { instanceId } }));
+  expect([code, JSON.parse(out)]).toMatchObject([
+    0,
+    { ok: true, replacements, leaderChanges: [{ from: leader }] },
+  ]);
   await expectCleanRoll(leader);
 });
 
