@@ -83,12 +83,13 @@ function readBootLogs(desk: Desk): void {
   terminate(desk, failed);
 }
 
-/** It stops at a cluster's worth of those that still have their members: a bad image would pile them up. */
+/** A bad image would pile them up, so after a cluster's worth it waits for the launch template to be mended. */
 function terminateUnready(desk: Desk): void {
   const unready = ({ api }: Host) => api !== 'running';
   const isStillIn = (host: Host) =>
     desk.world.terminatedByOperator.has(host.instance.id) && membersOn(desk, host).length > 0;
-  if (listed(desk).filter(isStillIn).length < desk.status.wanted)
+  const isMended = desk.world.hosts.usualTemper !== 'never-serves';
+  if (isMended || listed(desk).filter(isStillIn).length < desk.status.wanted)
     terminate(desk, booted(desk).filter(unready));
 }
 
