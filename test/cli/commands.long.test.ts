@@ -198,7 +198,7 @@ describe('on a broken cluster', () => {
     for (const args of ['wait', `roll ${followers[0].instanceId} --yes`, 'roll --surge --yes']) {
       const { code, out } = await cli(`${args} --timeout 0.001 --json`);
       expect([args, code, JSON.parse(out)]).toMatchObject([args, 1, { ok: false, replacements: [] }]);
-      expect(JSON.parse(out).reasons.join()).toContain('quorum');
+      expect(JSON.parse(out).reasons.join()).toMatch(/quorum/i);
     }
     expect([terminations(), lab.aws.calls({ operation: 'SetDesiredCapacity' })]).toEqual([before, []]);
 
