@@ -51,6 +51,13 @@ function terminate({ world }: Desk, hosts: Host[]): void {
   }
 }
 
+/** A bad image would pile them up, so after a cluster's worth it waits for the launch template to be mended. */
+function replace(desk: Desk, hosts: Host[]): void {
+  const { world, status } = desk;
+  const piled = listed(desk).filter(({ instance }) => world.terminatedByOperator.has(instance.id));
+  if (world.hosts.usualTemper === 'joins' || piled.length < status.wanted) terminate(desk, hosts);
+}
+
 const release = ({ world }: Desk, hosts: Host[]): void =>
   hosts.forEach(({ instance }) => world.submit({ kind: 'release', instanceId: instance.id }));
 
@@ -80,17 +87,12 @@ function failedToJoin({ world, status }: Desk, host: Host): boolean {
 function readBootLogs(desk: Desk): void {
   const failed = booted(desk).filter((host) => failedToJoin(desk, host));
   if (failed.length > 0) correctTemplate(desk);
-  terminate(desk, failed);
+  replace(desk, failed);
 }
 
-/** A bad image would pile them up, so after a cluster's worth it waits for the launch template to be mended. */
 function terminateUnready(desk: Desk): void {
-  const unready = ({ api }: Host) => api !== 'running';
-  const isStillIn = (host: Host) =>
-    desk.world.terminatedByOperator.has(host.instance.id) && membersOn(desk, host).length > 0;
-  const isMended = desk.world.hosts.usualTemper !== 'never-serves';
-  if (isMended || listed(desk).filter(isStillIn).length < desk.status.wanted)
-    terminate(desk, booted(desk).filter(unready));
+  const unready = booted(desk).filter(({ api }) => api !== 'running');
+  replace(desk, unready);
 }
 
 function terminateUnhealthy(desk: Desk): void {
@@ -103,7 +105,7 @@ function terminateUnhealthy(desk: Desk): void {
     .filter((host) => !isLeaving(host.instance) && failedToJoin(desk, host));
   const sick = [...booted(desk).filter(isSick), ...unmanaged];
   if (sick.length > 0) correctTemplate(desk);
-  terminate(desk, sick);
+  replace(desk, sick);
 }
 
 function mendAgents(desk: Desk): void {
