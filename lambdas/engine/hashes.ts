@@ -6,7 +6,8 @@ import { mustHash, type Cluster, type EtcdMember } from '../core/view';
 /** A member applies no write while it hashes, so a third of them go at a time. No call starts after `until`. */
 export async function hashMembers({ etcd, clock }: Ports, cluster: Cluster, until: number): Promise<Hashes> {
   const members = cluster.members.filter(({ serves }) => serves);
-  const reached = members.filter(mustHash).flatMap(({ span }) => span?.revision ?? []);
+  const needed = mustHash(members);
+  const reached = needed.flatMap(({ span }) => span?.revision ?? []);
   const hashes: Hashes = {};
 
   const hashOne = async ({ id, routes: [route] }: EtcdMember, revision: number): Promise<void> => {
@@ -36,7 +37,11 @@ export async function hashMembers({ etcd, clock }: Ports, cluster: Cluster, unti
   await hashAll(behind(), revision);
   // A quiet cluster may be compacted at its latest revision. Asked for that, a member that ran the compaction answers
   // from a cache of the time before, and a newer one may refuse. Asked for 0, they all hash what they have now.
-  if ([...behind(), ...whose((hash) => 'detail' in hash && hash.unavailable)].some(mustHash))
+  if (
+    [...behind(), ...whose((hash) => 'detail' in hash && hash.unavailable)].some((each) =>
+      needed.includes(each),
+    )
+  )
     await hashAll(members, 0);
   return hashes;
 }

@@ -20,14 +20,16 @@ export function compared(
     const hash = hashes[member.id];
     return hash && 'hash' in hash && hash.memberId === member.id ? { ...member, ...hash } : [];
   });
+  const needed = is.mustHash(voters);
+  const worth = (some: EtcdMember[]) => needed.filter(({ id }) => some.some((each) => each.id === id)).length;
   // A compaction between two calls changes what is hashed.
   const [alike = []] = hashed
     .map((one) =>
       hashed.filter(({ revision, compacted }) => revision === one.revision && compacted === one.compacted),
     )
-    .sort((a, b) => b.filter(is.mustHash).length - a.filter(is.mustHash).length);
+    .sort((a, b) => worth(b) - worth(a));
   const took = ({ id }: Pick<EtcdMember, 'id'>) => alike.some((each) => each.id === id);
-  const missing = voters.find((member) => is.mustHash(member) && !took(member));
+  const missing = needed.find((member) => !took(member));
   const problem = missing && whyMissing(missing, hashes[missing.id]);
 
   const found = is.judgeData(voters, alike, (a, b) => a.hash !== b.hash || is.revisionsDiffer(a, b));

@@ -1,6 +1,15 @@
 import { because } from '../explain';
 import { lasted, MINUTE } from '../time';
-import { clusterOf, hasVote, isHealthy, isSuspect, peersOf, type EtcdMember, type View } from '../view';
+import {
+  clusterOf,
+  hasVote,
+  isHealthy,
+  isSuspect,
+  mustHash,
+  peersOf,
+  type EtcdMember,
+  type View,
+} from '../view';
 import type { Breaches } from './clauses';
 
 /** How long a comparison of hashes vouches for a member. */
@@ -35,7 +44,7 @@ export function* dataKept(view: View, member: EtcdMember): Breaches {
   );
   const isVouchedFor = ({ record: { data } }: EtcdMember) =>
     data !== undefined && data.at >= since && !lasted(data.at, HASHES_LAST, view.now);
-  const copies = [member, ...peers].filter(isHealthy);
+  const copies = mustHash([member, ...peers]).filter((each) => !isSuspect(each.record));
   if (view.config.compareHashes && copies.length > 1 && !copies.every(isVouchedFor))
     yield ['compared', because.unchecked(member.cluster, comparison?.problem)];
 }

@@ -37,8 +37,17 @@ export const isHealthy = ({ health }: EtcdMember): boolean => health === 'health
 export const isReliable = (member: EtcdMember): boolean =>
   isHealthy(member) && !member.instance?.mayTerminate;
 
-/** A comparison of hashes is complete without a member that is impaired, whose database may be unreadable. */
-export const mustHash = ({ serves, impairment }: EtcdMember): boolean => serves && !impairment;
+/**
+ * A comparison of hashes is complete without a member that is impaired, whose database may be unreadable. But when
+ * CORRUPT alarms name B and C, it may be A that is damaged, and A alone would be compared with nobody.
+ */
+export function mustHash(members: EtcdMember[]): EtcdMember[] {
+  const serving = members.filter(({ serves }) => serves);
+  const sound = serving.filter(({ impairment }) => !impairment);
+  return sound.length > 1
+    ? sound
+    : serving.filter(({ impairment }) => !impairment || impairment === 'corrupt');
+}
 
 /** It does the cluster no good, and makes etcd refuse every join. */
 export const isDeadWeight = (member: EtcdMember): boolean =>

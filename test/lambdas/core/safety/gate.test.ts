@@ -171,6 +171,12 @@ cases('removing an impaired member', { A: { ...READY, ...SLOW } }, [
   ['a dead member counts on the vote of a corrupt one', { A: { ...HELD, ...CRASHED }, ...blaming('b') }, remove('A', 'C'), 'ok dead'],
   ['but not of one that flaps', { A: { ...HELD, ...CRASHED }, B: { member: { lapses: 3, spell: { of: 'healthy', since: NOW } } } }, remove('A', 'C'), 'quorum-at-risk'],
   ['another that is blamed is held too', { A: READY, C: HELD, alarms: ['a', 'c'].map((memberId) => ({ type: 'CORRUPT', memberId })) }, remove('A'), 'ok impaired'],
+  [
+    'but the two have not been compared with the third',
+    { A: { ...READY, ...UNHASHED }, C: HELD, alarms: ['a', 'c'].map((memberId) => ({ type: 'CORRUPT', memberId })) },
+    remove('A'),
+    'data-unchecked',
+  ],
   ['another that has diverged is held too', { A: { ...READY, ...DIVERGED }, C: { ...HELD, ...DIVERGED } }, remove('A'), 'ok impaired'],
   ['that one stays', { A: { ...READY, ...DIVERGED }, C: DIVERGED }, remove('A'), 'quorum-at-risk'],
   ['that one may go off', { A: { ...READY, ...DIVERGED }, C: { ...HELD, ...DIVERGED, hook: null } }, remove('A'), 'quorum-at-risk'],
