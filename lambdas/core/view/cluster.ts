@@ -58,7 +58,7 @@ export function viewCluster(context: Context, layout: Config['clusters'][number]
 
   const members = copies.map(({ id, record, routes, span }): EtcdMember => {
     const status = routes[0]?.probe.status;
-    const { instance, candidates } = mapMember(record, routes, instances, observation.startedAt);
+    const { instance, candidates } = mapMember(record, routes, context);
     const member = {
       id,
       cluster: name,

@@ -13,22 +13,19 @@ export const isAt = ({ record }: Instance, hosts: string[]): boolean =>
   hosts.some((host) => host === record.address || record.aliases.includes(host));
 
 type Mapping = Pick<EtcdMember, 'instance' | 'candidates'>;
+type Context = Pick<View, 'instances' | 'observation' | 'config'>;
 
-export function mapMember(
-  record: MemberState,
-  answers: Answered[],
-  instances: Instance[],
-  groupsReadAt: number,
-): Mapping {
-  const candidates = bestMatches(record, answers, instances);
+export function mapMember(record: MemberState, answers: Answered[], context: Context): Mapping {
+  const candidates = bestMatches(record, answers, context);
   const [instance, other] = candidates;
   // B dies, we read the groups, D launches at B's address and joins. D's member must not be taken for B's.
-  const isNew = (record.seenAt ?? 0) > groupsReadAt && answers.every(({ through }) => through);
+  const isNew =
+    (record.seenAt ?? 0) > context.observation.startedAt && answers.every(({ through }) => through);
   return other || (instance?.mayTerminate && isNew) ? { candidates } : { instance, candidates: [] };
 }
 
 /** Whose member is this? Where it answers comes first, then what we knew, then its peer address. */
-function bestMatches(record: MemberState, answers: Answered[], instances: Instance[]): Instance[] {
+function bestMatches(record: MemberState, answers: Answered[], { instances, config }: Context): Instance[] {
   const answersAt = [...new Set(answers.flatMap(({ at }) => at ?? []))];
   if (answersAt.length > 0) return answersAt;
 
@@ -40,8 +37,10 @@ function bestMatches(record: MemberState, answers: Answered[], instances: Instan
   if (remembered) return [remembered];
 
   // A member that appeared after an instance's end belongs to whoever has its address now.
-  const endedBefore = ({ record: { termination } }: Instance) =>
-    termination && termination.stage !== 'confirmed' && termination.outlivedAt < (record.seenAt ?? 0);
+  // A voter that we removed ended then, however late we see its machine go. Only k3s joins again.
+  const endedBefore = ({ gone, listing, record: { termination, voted, removed } }: Instance) =>
+    ((gone || !listing) && voted && removed && config.apiServer.kind !== 'with-etcd') ||
+    (termination && termination.stage !== 'confirmed' && termination.outlivedAt < (record.seenAt ?? 0));
   // One that had run before an instance's launch belongs to whoever had the address then.
   const launchedAfter = ({ record: { launchedAt = 0 } }: Instance) =>
     record.name !== '' && launchedAt > (record.seenAt ?? 0);
