@@ -51,7 +51,7 @@ export const REASONS = {
   'endpoint-stale':
     'See what updates the record. If the name points at a load balancer, unset `apiEndpoint`.',
   'balancer-unhealthy': "Check the load balancer's health check against the new node.",
-  'may-join': 'Mend its SSM agent, or stop the instance through EC2.',
+  'may-join': 'Mend its SSM agent, or add a node. While it has no member, you can stop it through EC2.',
   'not-allowed': 'Report it: the safety gate refused a step that should not have been proposed.',
   'node-unreachable': "Check the node's SSM agent.",
   'change-failed': 'Read the error. The change is tried again, with back-off.',
@@ -163,8 +163,15 @@ export const because = {
       'copy-unproven',
       `${stateOf(member)} Its data has not been compared with that of ${who(copy)}, which is new, and may be the better.`,
     ),
-  settling: (members: EtcdMember[], seconds: number) =>
-    reason('settling', `${members.map(who).join(', ')} must stay healthy for ${seconds} s.`),
+  settling: (members: EtcdMember[], seconds: number) => {
+    const back = members.find(({ instance }) => instance?.leaving && instance.record.removed)?.instance;
+    return back
+      ? reason(
+          'may-join',
+          `${back.id} could not be kept from joining, and has joined again since its removal.`,
+        )
+      : reason('settling', `${members.map(who).join(', ')} must stay healthy for ${seconds} s.`);
+  },
   learner: (member: EtcdMember) => reason('learner-pending', `${who(member)} is still a learner.`),
   alarm: ({ name, alarms, members }: Cluster, alarm = alarms?.[0]) => {
     if (!alarm) return reason('etcd-alarm', `The alarms of ${name} could not be listed.`);

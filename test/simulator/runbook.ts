@@ -112,12 +112,14 @@ function mendAgents(desk: Desk): void {
   for (const host of listed(desk)) Object.assign(host, { agent: true, portClosed: false });
 }
 
-/** Either way out must work, so each is taken at times. A machine that has a member by now is left alone. */
+/** Either way out must work, so each is taken at times. A machine that has a member by now is not stopped. */
 function stopOrRelease(desk: Desk): void {
   const { world } = desk;
   for (const host of named(desk, 'may-join')) {
-    if ([...host.seats.values()].some(({ member }) => member.started && !member.removed)) continue;
-    if (world.random.chance(0.25)) release(desk, [host]);
+    if ([...host.seats.values()].some(({ member }) => member.started && !member.removed)) {
+      const group = world.managedGroups().find(({ deleting }) => !deleting);
+      if (group && desk.status.wanted < 3) grow(world, group, group.desired + 1);
+    } else if (world.random.chance(0.25)) release(desk, [host]);
     else if (host.instance.machine === 'running') {
       world.say(`the operator stops ${host.instance.id}`);
       world.autoScaling.stopMachine(host.instance.id);

@@ -92,6 +92,19 @@ story('a stop that fails is tried again for as long as the node is held', HELD, 
 });
 
 story(
+  'one that cannot be stopped, and has joined again, is held for that reason',
+  { config: { ...HELD.config, settleSeconds: 120 }, group: { desired: 2 } },
+  async (s) => {
+    s.hosts.tempers = ['never-joins'];
+    s.failingVerbs.add('retire');
+    s.terminate('A');
+    await s.until('A remove-member');
+    await s.pass(2 * MINUTE);
+    s.expectHeld('A', 'may-join', 'has joined again');
+  },
+);
+
+story(
   'with two clusters, only the second removal stops the node',
   { config: { preset: 'k3s', clusters: [{ name: 'main' }, { name: 'events', port: 2383 }] } },
   async (s) => {
