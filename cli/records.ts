@@ -49,6 +49,8 @@ const rollSchema = z.object({
   taken: z.array(z.string()).optional(),
   /** What each group launched when the roll began. */
   sources: z.record(z.string(), z.string()).optional(),
+  /** It was started with the ids of its instances. */
+  named: z.boolean().optional(),
   /** It was started with --surge. */
   surging: z.boolean().optional(),
   /** These two are recorded before the change is made, and dropped once it is undone. */

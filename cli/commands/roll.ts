@@ -67,7 +67,7 @@ export async function roll(context: Context, named: string[], options: Options):
     await report([terminal.signal.aborted ? 'Interrupted.' : explain(error), ...left]);
     terminal.print(
       '',
-      'The roll is unfinished. A handover that has begun goes on by itself; run "roll" again for the rest.',
+      'The roll is unfinished. A handover that has begun goes on by itself; run the same command again for the rest.',
     );
     const undo = runner.roll.surge
       ? ' If the extra instance is no good, "roll --restart" terminates it first.'
@@ -101,7 +101,7 @@ async function sceneOf({ deployment }: Context, named: string[], options: Option
     role: role(status, instance, settings),
   }));
   const reasons = obstacles(status, settings, surveys, { surging, order, raised: raised?.group });
-  return { status, settings, stored, surveys, choice, surging, order, reasons };
+  return { status, settings, stored, surveys, choice, surging, named, order, reasons };
 }
 
 const orderLines = ({ order, surging }: Scene): Line[] => [
@@ -136,12 +136,13 @@ function dryRun({ terminal }: Context, scene: Scene, { json }: Options): ExitCod
 
 async function takeOver(
   { context, facts }: Watch,
-  { stored, choice, surveys, surging }: Scene,
+  { stored, choice, surveys, surging, named }: Scene,
 ): Promise<Roll> {
   const own: Roll = {
     startedAt: Date.now(),
     by: operator(),
     taken: [],
+    named: named.length > 0,
     ...choice.resumed,
     runner: randomUUID(),
     instances: choice.instances,

@@ -97,5 +97,6 @@ function whyNotResume(
     return 'something else has replaced its remaining nodes';
   if (wanted.named.length > 0 && wanted.named.toSorted().join() !== instances.toSorted().join())
     return 'it was for other nodes';
+  if (stored.named && wanted.named.length === 0) return 'it was only for the nodes that it named';
   return undefined;
 }

@@ -106,6 +106,12 @@ test('named instances are all that it replaces, and the same command resumes', a
   });
 });
 
+test('a roll of all is not cut down to the unfinished roll of some', async () => {
+  await interruptAfter(1, `roll ${old[0]} ${old[2]} --yes`);
+  expect(await run('roll --yes')).toMatchObject({ code: 0, out: expect.stringMatching(/^Not resuming/) });
+  expect(terminated).toEqual(expect.arrayContaining(old));
+});
+
 test('named instances are not swallowed by the unfinished roll of others', async () => {
   await unfinished({ instances: old });
   expect(await run(`roll ${old[1]} --yes`)).toMatchObject({
