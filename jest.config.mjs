@@ -2,6 +2,8 @@ const shared = {
   transform: { '\\.(ts|js)$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
   // middy ships only as an ES module.
   transformIgnorePatterns: ['/node_modules/(?!@middy/)'],
+  // A dynamic import names the compiled file.
+  moduleNameMapper: { '^(.*/lib/standalone)\\.js$': '$1' },
   setupFiles: ['<rootDir>/test/support/environment.ts'],
   roots: ['<rootDir>/test'],
 };

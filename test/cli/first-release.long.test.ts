@@ -37,7 +37,11 @@ beforeAll(() => {
 });
 
 async function released(args) {
-  const ended = promisify(execFile)(process.execPath, [command, ...args.split(' ')], { env: process.env });
+  // The bundle starts faster, but synth needs the source, from which it builds the Lambdas.
+  const entry = /^synth --json/.test(args)
+    ? ['--import', 'tsx', join(checkout, 'bin/etcd-handover.ts')]
+    : [command];
+  const ended = promisify(execFile)(process.execPath, [...entry, ...args.split(' ')], { env: process.env });
   const { code = 0, stdout, stderr } = await ended.catch((failure) => failure);
   return { code, out: stdout, err: stderr };
 }
@@ -83,7 +87,8 @@ test('its example configs synthesize, and init writes what it wrote', async () =
   const configs = examples.filter((file) => file.endsWith('.yaml'));
   expect(configs).toHaveLength(8);
   const synth = (file) => `synth --json --config ${checkout}/examples/${file} --out ${newDirectory()}`;
-  for (const file of configs) expect({ file, ...(await run(synth(file))) }).toMatchObject({ file, code: 0 });
+  for (const file of configs)
+    expect({ file, ...(await run(synth(file))) }).toMatchObject({ file, code: 0, err: '' });
   await alike(synth('kops.yaml'), 0);
 
   const [then, now] = [join(checkout, 'then.yaml'), join(checkout, 'now.yaml')];

@@ -52,7 +52,7 @@ export class Stack {
         // A custom resource is told to delete even what it failed to create.
         if (!kept && this.kindOf(resource.type) === this.custom) created.push(resource);
         const reason = `${verb}_FAILED: ${describe(resource, error)}`;
-        Object.assign(this, { outputs: before.outputs, source: before.source });
+        Object.assign(this, { outputs: before.outputs, source: before.source ?? source });
         throw await (verb === 'CREATE'
           ? this.undoCreate(created, reason)
           : this.undoUpdate(before.resources, updated, created, reason));
