@@ -251,7 +251,7 @@ describe('on a broken cluster', () => {
     const before = terminations().length;
     lab.nodes.signalEtcd(dead.instanceId, 'SIGKILL');
     await statusWhen(({ members }) => expect(members.map(({ health }) => health)).toContain('down'));
-    expect((await json('roll --dry-run')).order[0]).toMatchObject({
+    expect((await json('roll --dry-run --restart')).order[0]).toMatchObject({
       instanceId: dead.instanceId,
       role: 'dead',
     });
