@@ -117,7 +117,7 @@ export function viewCluster(context: Context, layout: Config['clusters'][number]
  * B and C may be a quorum without A. So may instances that we cannot ask, and that we do not know as members.
  */
 function isLost(
-  { instances, config }: Context,
+  { instances, config, state }: Context,
   name: string,
   members: EtcdMember[],
   wayWorks: boolean,
@@ -138,7 +138,11 @@ function isLost(
     const heard = own && (own.reached || isAbsent(own) || own.why === 'missing-file');
     return !known && !heard && !instance.stopped && instance.machine !== 'pending';
   });
-  const voters = members.filter(({ learner }) => !learner).length;
+  // Of A and B we remove A, which stops. B is unheard, so no list says so yet, but B alone is a quorum now.
+  const mayBeRemoved = ({ id, instance }: EtcdMember) =>
+    instance?.record.removed ??
+    state.inFlight.some(({ change }) => change.verb === 'remove-member' && change.member === id);
+  const voters = members.filter((each) => !each.learner && !(isOut(each) && mayBeRemoved(each))).length;
   return voters > 0 && members.filter((member) => !isOut(member)).length + unheard.length < majority(voters);
 }
 

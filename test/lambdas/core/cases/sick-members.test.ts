@@ -347,6 +347,23 @@ describe('no quorum is seen', () => {
     },
   );
 
+  story('of two, the one that we have just removed is not missed', { group: { desired: 1 } }, async (s) => {
+    s.tamper(({ etcd }) => {
+      const { apply } = etcd;
+      etcd.apply = async (order) => {
+        const outcome = await apply(order);
+        if (order.change.verb === 'remove-member') {
+          s.host('B').agent = false;
+          s.firewalled = true;
+        }
+        return outcome;
+      };
+    });
+    s.terminate('A');
+    await s.until('A remove-member');
+    expect((await told(s)).slice(0, 3)).toEqual([false, 'cluster-unseen', 0]);
+  });
+
   story('an election pages nobody, and a lasting one does', {}, async (s) => {
     for (const id of 'ABC') s.etcdOf(id, 'partitioned');
     s.terminate('B');
