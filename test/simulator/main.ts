@@ -49,9 +49,9 @@ async function search(first: number, seeds: number, jobs: number): Promise<boole
   const { code } = transformFileSync(bundle, {
     isModule: false,
     env: { targets: { node: '20' }, include: ['transform-object-rest-spread'] },
-    jsc: { assumptions: { setSpreadProperties: true } },
+    jsc: { assumptions: { setSpreadProperties: true, objectRestNoSymbols: true } },
   });
-  writeFileSync(bundle, code);
+  writeFileSync(bundle, code.replace(/(?<!function )_object_spread_props\(/g, 'Object.assign('));
   const end = first + seeds;
   let next = first;
   let batches = 0;
