@@ -18,6 +18,8 @@ export function decided(state: State, decision: Decision, view: View): void {
 
   switch (action.kind) {
     case 'compare':
+      // Each run may end in a comparison that fails, and never come to wait.
+      if (view.instances.some(({ held }) => held)) state.stall ??= { since: now };
       return;
     case 'repair':
       return journal(state, { ...entry, kind: 'note' });

@@ -99,7 +99,7 @@ story(
     s.failingVerbs.add('retire');
     s.terminate('A');
     await s.until('A remove-member');
-    await s.pass(2 * MINUTE);
+    await s.until(() => s.table.memory.wait?.code === 'may-join');
     s.expectHeld('A', 'may-join', 'has joined again');
   },
 );

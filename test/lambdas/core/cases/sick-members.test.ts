@@ -1,5 +1,6 @@
 import { status } from '../../../../lambdas/engine/audit';
 import { damage } from '../../../simulator/data';
+import { PACES } from '../../../simulator/world';
 import { keep, MINUTE, story, type Story } from './story';
 
 const SECRET = 'arn:aws:secretsmanager:us-east-1:111111111111:secret:etcd-AbCdEf';
@@ -115,6 +116,14 @@ describe('damaged data', () => {
       },
     );
   }
+
+  story('runs that each end in a comparison are a stall too', {}, async (s) => {
+    s.hashingFails = true;
+    s.pace = PACES.strides;
+    s.terminate('B');
+    await s.pass(180 * MINUTE);
+    expect(s.metrics.StalledSeconds).toBeGreaterThan(60 * MINUTE);
+  });
 
   story('a comparison that fails after a join is made again', {}, async (s) => {
     s.hashingFails = true;
