@@ -1,4 +1,4 @@
-import { QueryCommand } from '@aws-sdk/client-dynamodb';
+import { paginateQuery } from '@aws-sdk/client-dynamodb';
 import { journalEntrySchema, type JournalEntry } from '../core/journal';
 import type { Memory } from '../core/stored';
 import { getItem, RECORD_FORMAT, requireKnownFormat, updateItem, type Item, type Table } from './table';
@@ -90,23 +90,20 @@ async function* items(
   after: number,
   pageSize: number,
 ): AsyncGenerator<{ sequence: number; item: Item }, undefined> {
-  let ExclusiveStartKey: Item | undefined;
-  do {
-    const page = await table.client.send(
-      new QueryCommand({
-        TableName: table.name,
-        KeyConditionExpression: 'pk = :pk AND sk >= :first',
-        ExpressionAttributeValues: { ':pk': PARTITION, ':first': sortKey(after + 1) },
-        ScanIndexForward: false,
-        ConsistentRead: true,
-        Limit: pageSize,
-        ExclusiveStartKey,
-      }),
-    );
+  const pages = paginateQuery(
+    { client: table.client, pageSize },
+    {
+      TableName: table.name,
+      KeyConditionExpression: 'pk = :pk AND sk >= :first',
+      ExpressionAttributeValues: { ':pk': PARTITION, ':first': sortKey(after + 1) },
+      ScanIndexForward: false,
+      ConsistentRead: true,
+    },
+  );
+  for await (const page of pages) {
     for (const item of page.Items ?? []) {
       const key = item.sk?.S ?? '';
       if (/^0\d{15}$/.test(key)) yield { sequence: Number(key), item };
     }
-    ExclusiveStartKey = page.LastEvaluatedKey;
-  } while (ExclusiveStartKey);
+  }
 }
