@@ -56,9 +56,16 @@ function* join(view: View, instance: Instance): Proposals {
     return yield instance.gated ? giveUp : note({ to: 'join-abandoned' }, instance, giveUp.message);
   }
   // With remove-first a join waits for a free place, unless no member can go before it.
+  // D, which came for held A and is leaving too, fills no place: A cannot count on it, and it may be waiting for A.
+  const heldSince = Math.min(
+    ...view.instances.flatMap(({ held, record }) => (held && record.departure?.since) || []),
+  );
   const placed = votersOf(clusters[0]!).filter(
-    ({ instance: its }) =>
-      its?.group?.desired && its.phase !== 'retained' && its.members.length >= clusters.length,
+    ({ instance: its, record: { seenAt = 0 } }) =>
+      its?.group?.desired &&
+      its.phase !== 'retained' &&
+      its.members.length >= clusters.length &&
+      !(its.leaving && seenAt > heldSince),
   );
   if (config.order === 'remove-first' && placed.length >= Math.max(wanted, 2)) return;
   if (!instance.answer) return yield wait(instance, because.silent(instance));

@@ -97,6 +97,22 @@ describe('joinCommand', () => {
       expect(s.steps()).toEqual(steps);
     });
   }
+
+  story(
+    'remove-first: a replacement that is leaving too keeps no other from joining',
+    { config: { ...JOINS, order: 'remove-first' } },
+    async (s) => {
+      s.terminate('B');
+      await s.until('B remove-member');
+      s.host('C').api = 'broken';
+      s.terminate('C');
+      await s.until('D join');
+      await s.until(() => s.etcd().voters.length === 3);
+      s.terminate('D');
+      await s.gone('B', 'C', 'D');
+      expect(s.members()).toBe('AEF');
+    },
+  );
 });
 
 describe('the launch gate', () => {
