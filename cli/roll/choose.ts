@@ -56,9 +56,12 @@ export function choose(
   const instances = listed.filter((id) => !(wanted.onlyOutdated && upToDate.includes(id)));
 
   const which = stored && `the roll that ${stored.by} started at ${dateTime(stored.startedAt)}`;
+  // Whoever is told to run "roll" to put a surge right must not lose every node by it, so the few are resumed.
+  const only =
+    resumed?.named && !wanted.onlyOutdated ? `, which is only for ${resumed.instances.join(', ')}` : '';
   const notes = !which
     ? []
-    : [unfit ? `Not resuming ${which}: ${unfit}.` : `Resuming ${which}. --restart starts afresh.`];
+    : [unfit ? `Not resuming ${which}: ${unfit}.` : `Resuming ${which}${only}. --restart starts afresh.`];
   const surge = stored?.surge;
   const group = surveys.find((survey) => survey.group.name === surge?.group)?.group;
   if (!surge || !group || !isRaised(surge, group)) return { instances, resumed, notes };
@@ -97,6 +100,5 @@ function whyNotResume(
     return 'something else has replaced its remaining nodes';
   if (wanted.named.length > 0 && wanted.named.toSorted().join() !== instances.toSorted().join())
     return 'it was for other nodes';
-  if (stored.named && wanted.named.length === 0) return 'it was only for the nodes that it named';
   return undefined;
 }

@@ -106,10 +106,13 @@ test('named instances are all that it replaces, and the same command resumes', a
   });
 });
 
-test('a roll of all is not cut down to the unfinished roll of some', async () => {
+test('a run that resumes the roll of named nodes says that it is only for those', async () => {
   await interruptAfter(1, `roll ${old[0]} ${old[2]} --yes`);
-  expect(await run('roll --yes')).toMatchObject({ code: 0, out: expect.stringMatching(/^Not resuming/) });
-  expect(terminated).toEqual(expect.arrayContaining(old));
+  expect(await run('roll --yes')).toMatchObject({
+    code: 0,
+    out: expect.stringContaining(`only for ${old[0]}, ${old[2]}. --restart`),
+  });
+  expect(terminated).toEqual([old[2], old[0]]);
 });
 
 test('named instances are not swallowed by the unfinished roll of others', async () => {
