@@ -14,7 +14,7 @@ type Context = Pick<View, 'observation' | 'state' | 'config' | 'now' | 'instance
 
 /** Undefined for an optional cluster that this installation does not have. */
 export function viewCluster(context: Context, layout: Config['clusters'][number]): Cluster | undefined {
-  const { state, observation, instances, config, now } = context;
+  const { state, instances, config, now } = context;
   const { name, presentIf } = layout;
   const known = state.clusters[name];
   const probes = probesOf(name, instances);
