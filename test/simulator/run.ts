@@ -128,6 +128,8 @@ function unleash(world: World): Set<() => void> {
     const chosen = victim();
     if (!chosen?.host.on) return;
     const name = random.pick(Object.keys(troubles))!;
+    // Lambdas that stayed dead for those two days could send no heartbeat.
+    if (name === 'lambdas-down' && world.pace === PACES.strides) return;
     world.count('fault', name, false);
     world.say(`fault ${name} (${chosen.instance.id})`);
     const undo = troubles[name]!(world, chosen.host, chosen.group);
