@@ -1,5 +1,5 @@
 import { because } from '../explain';
-import { isHealthy, isReliable, majority, mayJoin, mayLiveOn, votersOf } from '../view';
+import { isHealthy, homesOf, isReliable, majority, mayJoin, mayLiveOn, votersOf } from '../view';
 import type { Cluster, EtcdMember, Instance, View } from '../view';
 import type { Breaches } from './clauses';
 
@@ -39,7 +39,7 @@ export function* quorumWithout(view: View, cluster: Cluster, lost: EtcdMember[],
   const isRepair = given.every(({ health, started }) => health === 'down' || !started);
   const left = rest.filter((voter) =>
     isRepair
-      ? votesSteadily(voter) && !voter.instance?.shuttingDown
+      ? votesSteadily(voter) && !homesOf(voter).some(({ shuttingDown }) => shuttingDown)
       : isReliable(voter) || outlasts(voter, first),
   ).length;
   const size = away ? voters.length : rest.length;

@@ -33,9 +33,13 @@ export const hasVote = ({ started, learner }: EtcdMember): boolean => started &&
 
 export const isHealthy = ({ health }: EtcdMember): boolean => health === 'healthy';
 
+/** Its instance, or those that it may be on. C is let go and joins in its last seconds: that member is only perhaps C's. */
+export const homesOf = ({ instance, candidates }: EtcdMember): Instance[] =>
+  instance ? [instance] : candidates;
+
 /** Healthy, and sure to stay. One that we hold qualifies: it goes only when we say so. */
 export const isReliable = (member: EtcdMember): boolean =>
-  isHealthy(member) && !member.instance?.mayTerminate;
+  isHealthy(member) && !homesOf(member).some(({ mayTerminate }) => mayTerminate);
 
 /**
  * A comparison of hashes is complete without a member that is impaired, whose database may be unreadable. But when

@@ -107,6 +107,15 @@ cases('removing a healthy member', { A: READY, D: {} }, [
   ['an older minor is still there', { B: { version: '3.4.30' }, D: { version: '3.6.1' } }, remove('A'), 'ok'],
 ]);
 
+const reportOf = ({ reports }, id) => reports.find(({ instanceId }) => instanceId === id);
+const ALSO_ON_E = (look) => (reportOf(look, 'E').clusters = reportOf(look, 'D').clusters);
+
+cases('counting on a member that may be on either of two instances', { A: READY, C: null, D: {}, wanted: 1, edit: ALSO_ON_E }, [
+  ['both stay', { E: BLANK }, remove('A'), 'ok'],
+  ['one has been let go', { E: { ...GOING, ...BLANK } }, remove('A'), 'quorum-at-risk'],
+  ['nor does a dead member count on it then', { A: { ...HELD, ...CRASHED }, E: { ...GOING, ...BLANK } }, remove('A'), 'quorum-at-risk'],
+]);
+
 const found = (is) => ({ member: { data: { is, at: LEFT_AT } } });
 const hashedAt = (at) => ({ member: { data: { is: 'same', at } } });
 const NEW = { member: { unproven: true } };
