@@ -136,6 +136,20 @@ function releaseStopped(desk: Desk): void {
   }
 }
 
+/** The cluster works on nodes outside the managed groups, and no managed one is a member, or can be made one by us. */
+function joinByHand(desk: Desk): void {
+  const { config, hosts, clock } = desk.world;
+  const clusters = [...hosts.clusters.values()];
+  const [host] = booted(desk);
+  if (!host || !config.joinCommand || config.identity === 'keep') return;
+  if (listed(desk).some(({ seats }) => seats.size > 0) || !clusters.every((etcd) => etcd.commits())) return;
+  for (const etcd of clusters)
+    for (const member of etcd.members.filter((each) => isGone(hosts.owners.get(each)!.instance)))
+      removeByHand(etcd, member);
+  for (const cluster of hosts.clusters.keys()) desk.world.submit({ kind: 'adopt', cluster });
+  host.joiningUntil = clock.now() + MINUTE;
+}
+
 /** A group that was about to be deleted has a maximum of 0 too. */
 const grow = ({ autoScaling }: Desk['world'], { name, max }: Group, desired: number) =>
   autoScaling.resize(name, { max: Math.max(max, desired), desired });
@@ -369,9 +383,9 @@ async function clearRetained(desk: Desk): Promise<void> {
 
 /** By the code of a reason or a finding. Those that are missing end by themselves, or with their fault. */
 export const RUNBOOK: Record<string, Action[]> = {
-  'no-quorum': [raiseGroups, restartMembers, mendAgents, releaseStopped],
+  'no-quorum': [raiseGroups, restartMembers, mendAgents, releaseStopped, joinByHand],
   'quorum-at-risk': [raiseGroups, restartMembers, mendAgents],
-  'cluster-unseen': [raiseGroups, restartMembers, mendAgents, releaseStopped],
+  'cluster-unseen': [raiseGroups, restartMembers, mendAgents, releaseStopped, joinByHand],
   'member-diverged': [restartMembers, replaceDiverged],
   'data-disputed': [restartMembers, settleDispute],
   'data-unchecked': [mendAgents],
