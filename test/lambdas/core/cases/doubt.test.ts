@@ -218,21 +218,27 @@ story(
   },
 );
 
-story("a member that appears at a removed voter's address is not taken for its own", {}, async (s) => {
-  s.terminate('B');
-  await s.until('B retire');
-  s.lambdasDown = true;
-  const peerUrls = [`https://${s.table.memory.instances.B.address}:2380`];
-  const { view } = await s.whatIf((look) => {
-    look.groups[0].instances = look.groups[0].instances.filter(({ id }) => id !== 'B');
-    look.machines = look.machines.filter(({ id }) => id !== 'B');
-    look.reports = look.reports!.filter(({ instanceId }) => instanceId !== 'B');
-    for (const { members } of answersIn(look))
-      members?.push({ id: 'abc', name: '', peerUrls, learner: true });
-  });
-  const stranger = view.clusters[0].members.find(({ id }) => id === 'abc')!;
-  expect([stranger.instance, stranger.candidates]).toEqual([undefined, []]);
-});
+for (const preset of ['kubeadm', 'k3s'] as const) {
+  story(
+    `${preset}: a member that appears at a removed voter's address is not taken for its own`,
+    { config: { preset } },
+    async (s) => {
+      s.terminate('B');
+      await s.until('B handed-over');
+      s.lambdasDown = true;
+      const peerUrls = [`https://${s.table.memory.instances.B.address}:2380`];
+      const { view } = await s.whatIf((look) => {
+        look.groups[0].instances = look.groups[0].instances.filter(({ id }) => id !== 'B');
+        look.machines = look.machines.filter(({ id }) => id !== 'B');
+        look.reports = look.reports!.filter(({ instanceId }) => instanceId !== 'B');
+        for (const { members } of answersIn(look))
+          members?.push({ id: 'abc', name: '', peerUrls, learner: true });
+      });
+      const stranger = view.clusters[0].members.find(({ id }) => id === 'abc')!;
+      expect([stranger.instance, stranger.candidates]).toEqual([undefined, []]);
+    },
+  );
+}
 
 story('a group is not let go while its cluster has never been seen', { unseen: true }, async (s) => {
   s.ssmDown = true;
