@@ -47,6 +47,7 @@ export class Invocation {
       control: { requests: [] },
       serving: new Set(),
       sound: new Set(),
+      cutOff: new Set(),
     };
   }
 
@@ -227,12 +228,13 @@ export class Invocation {
     const { world } = this;
     const { clock, faults } = world;
     const { listed } = this;
-    const [serving, sound] = [new Set<Host>(), new Set<Host>()];
+    const seen = { serving: new Set<Host>(), sound: new Set<Host>(), cutOff: new Set<Host>() };
     const ask = (node: NodeAddress): NodeReport => {
       const { instanceId, shuttingDown } = node;
       const host = world.hosts.get(instanceId);
-      if (apiReady(host)) serving.add(host);
-      if (host.agent && !host.portClosed && world.oracle.votesEverywhere(host)) sound.add(host);
+      if (apiReady(host)) seen.serving.add(host);
+      if (host.agent && !host.portClosed && world.oracle.votesEverywhere(host)) seen.sound.add(host);
+      if (!host.agent && host.portClosed) seen.cutOff.add(host);
       if (world.config.transport === 'direct') {
         const others = peers.filter((peer) => nodes.every(({ address }) => address !== peer));
         return directReport(world, node, others);
@@ -249,8 +251,7 @@ export class Invocation {
     const reports = nodes.slice(0, early).map(ask);
     await clock.sleep(early > 0 ? world.random.between(5, 16) * 1000 : world.setup.ssmMilliseconds);
     reports.push(...nodes.slice(early).map(ask));
-    const { runBeganAt, config, control } = this.basis;
-    this.basis = { since: listed.since, wanted: listed.wanted, runBeganAt, config, control, serving, sound };
+    this.basis = { ...this.basis, ...listed, ...seen };
     return reports;
   }
 

@@ -17,6 +17,8 @@ export interface Basis {
   serving: Set<Host>;
   /** Those whose members all served reads then, in plain sight. */
   sound: Set<Host>;
+  /** Those that neither SSM nor a peer could reach then. Nothing tells such a machine from a hung one. */
+  cutOff: Set<Host>;
 }
 
 export const asksFor = ({ control }: Basis, kind: 'release' | 'prepare', { instance }: Host): boolean =>

@@ -97,12 +97,12 @@ export class Losses {
   }
 
   /** A working API server may go only if enough remain, or if no replacement that never served is voting. */
-  checkApiServers(host: Host, { config, serving, since, wanted }: Basis, what: string): void {
+  checkApiServers(host: Host, { config, serving, cutOff, since, wanted }: Basis, what: string): void {
     const { hosts, oracle, clock } = this.world;
     if (config.transport === 'direct' || config.apiServer.kind === 'none') return;
     const awsTakesItAnyway = clock.now() - host.instance.stateSince > 46.5 * HOUR;
-    // Nothing tells such a machine from a hung one, whose member has to go before anyone can join.
-    const seemsHung = host.portClosed && !host.agent;
+    // A hung machine's member has to go before anyone can join.
+    const seemsHung = cutOff.has(host);
     const servesOurs = serving.has(host) && this.membersOn(host).length > 0;
     // An API server on damaged data, or on a member that keeps failing, is not one that works.
     const impaired = this.membersOn(host).some(
