@@ -31,6 +31,8 @@ export interface Host {
   etcdHasRun: boolean;
   /** It has been told to go off, and runs on for a while. */
   stopping: boolean;
+  /** Its root volume has been replaced, and etcd's data with it. It boots as a new host. */
+  erased?: boolean;
   /** Nothing but the host itself reaches its client port. Its peer port is open. */
   portClosed: boolean;
   /** By the cluster's name in the config. */

@@ -43,7 +43,7 @@ export class Hosts {
     const bootsAt =
       clock.now() + (random.between(...setup.bootSeconds) + (how === 'new-root' ? 60 : 0)) * 1000;
     const old = this.all.get(instance.id);
-    if (old && (how === 'start' || this.world.config.identity === 'keep')) {
+    if (old && ((how === 'start' && !old.erased) || this.world.config.identity === 'keep')) {
       Object.assign(old, { on: true, bootsAt, retired: false, fencedBy: undefined, stopping: false });
       // docs/departures.md leaves it to the user to uncordon a node that comes back from the warm pool.
       if (old.seats.size > 0 && [...old.seats.values()].every(({ member }) => member.removed))
@@ -76,9 +76,10 @@ export class Hosts {
   }
 
   /** After its hooks a machine shuts down in its own time, and meanwhile goes on voting or joining. */
-  powerOff(instance: Instance): void {
+  powerOff(instance: Instance, how?: 'terminate' | 'stop' | 'new-root'): void {
     const { clock, oracle, random, setup } = this.world;
     const host = this.get(instance.id);
+    host.erased ||= how === 'new-root' && this.world.config.identity === 'replace';
     if (host.stopping) return;
     host.stopping = true;
     const off = () =>

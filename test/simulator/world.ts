@@ -134,7 +134,7 @@ export class World {
         const wait = this.hosts.get(instance.id).bootsAt + offset * 1000 - this.clock.now();
         this.clock.after(wait, () => this.later(() => this.autoScaling.terminateInGroup(instance.id), 0));
       },
-      powerOff: (instance) => this.hosts.powerOff(instance),
+      powerOff: (instance, how) => this.hosts.powerOff(instance, how),
       isOff: ({ id }) => !this.hosts.get(id).on,
       happened: (happening) => this.happened(happening),
     });

@@ -176,7 +176,7 @@ export class Oracle {
     if (!this.world.manages(instance.group)) return !(isGone(instance) && hasHeir());
     // A new root volume makes a new host of the instance, and it is soon back in service.
     const cameBack = instance.stateSince >= since && this.losses.membersOn(host).length === 0;
-    return !isLeaving(instance) && !cameBack && this.world.hosts.get(instance.id) === host;
+    return !isLeaving(instance) && !cameBack && !host.erased;
   }
 
   /** The act of an operator's, if any, that answers for what the end of this hook costs. */
