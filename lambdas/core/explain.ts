@@ -2,6 +2,7 @@ import { CAUSES } from './causes';
 import type { Change } from './command';
 import type { HexId } from './observation';
 import {
+  cameAndGoes,
   isCertain,
   isHealthy,
   joining,
@@ -164,7 +165,10 @@ export const because = {
       `${stateOf(member)} Its data has not been compared with that of ${who(copy)}, which is new, and may be the better.`,
     ),
   settling: (members: EtcdMember[], seconds: number) => {
-    const back = members.find(({ instance }) => instance?.leaving && instance.record.removed)?.instance;
+    const back = members.find(
+      // With two clusters, its member in the second has not been removed yet.
+      (each) => each.instance?.record.removed && cameAndGoes(each, each.instance.record.departure?.since),
+    )?.instance;
     return back
       ? reason(
           'may-join',

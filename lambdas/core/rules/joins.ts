@@ -3,7 +3,7 @@ import { applies, EXCEPTIONS } from '../safety';
 import { blank } from '../safety/effects';
 import { joinProblem } from '../safety/versions';
 import { lasted, MINUTE } from '../time';
-import { isStaying, newestFirst, votersOf, type Instance, type View } from '../view';
+import { cameAndGoes, isStaying, newestFirst, votersOf, type Instance, type View } from '../view';
 import { addressOf, attempt, complete, note, vetted, wait, type Proposals } from './propose';
 
 /** How long a node has, after its join command ends, to become a healthy voter. */
@@ -60,13 +60,12 @@ function* join(view: View, instance: Instance): Proposals {
   const heldSince = Math.min(
     ...view.instances.flatMap(({ held, record }) => (held && record.departure?.since) || []),
   );
-  const placed = votersOf(clusters[0]!).filter(
-    ({ instance: its, record: { seenAt = 0 } }) =>
-      its?.group?.desired &&
-      its.phase !== 'retained' &&
-      its.members.length >= clusters.length &&
-      !(its.leaving && seenAt > heldSince),
-  );
+  const placed = votersOf(clusters[0]!)
+    .filter((voter) => !cameAndGoes(voter, heldSince))
+    .filter(
+      ({ instance: its }) =>
+        its?.group?.desired && its.phase !== 'retained' && its.members.length >= clusters.length,
+    );
   if (config.order === 'remove-first' && placed.length >= Math.max(wanted, 2)) return;
   if (!instance.answer) return yield wait(instance, because.silent(instance));
   const message = `Running joinCommand on ${instance.id} (attempt ${attempts + 1} of ${config.joinAttempts}).`;

@@ -50,10 +50,9 @@ export function* replaced(view: View, instance: Instance): Breaches {
  */
 const counted = (cluster: Cluster, leaver: Instance): EtcdMember[] =>
   is.votersOf(cluster).filter((voter) => {
-    const { instance, record } = voter;
-    if (!instance || instance === leaver || instance.phase === 'standby' || !is.isReliable(voter))
-      return false;
-    return !instance.leaving || (record.seenAt ?? 0) <= (leaver.record.departure?.since ?? Infinity);
+    const { instance } = voter;
+    if (!instance || instance === leaver || instance.phase === 'standby') return false;
+    return is.isReliable(voter) && !is.cameAndGoes(voter, leaver.record.departure?.since);
   });
 
 function shortfall(view: View, cluster: Cluster, instance: Instance): Reason | undefined {

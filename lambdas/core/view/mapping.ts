@@ -37,9 +37,17 @@ function bestMatches(record: MemberState, answers: Answered[], { instances, conf
   if (remembered) return [remembered];
 
   // A member that appeared after an instance's end belongs to whoever has its address now.
-  // A voter that we removed ended then, however late we see its machine go. Only an unfenced k3s joins again.
-  const endedBefore = ({ gone, listing, record: { termination, voted, removed, fence } }: Instance) =>
-    ((gone || !listing) && voted && removed && (fence || config.apiServer.kind !== 'with-etcd')) ||
+  // A voter that we removed ended then, however late we see its machine go. An unfenced k3s joins again, but a
+  // member that we first see once its address is free may as well be another's.
+  const endedBefore = ({
+    gone,
+    stopped,
+    listing,
+    record: { termination, voted, removed, fence },
+  }: Instance) =>
+    (voted &&
+      removed &&
+      (!listing || (gone && (stopped || fence || config.apiServer.kind !== 'with-etcd')))) ||
     (termination && termination.stage !== 'confirmed' && termination.outlivedAt < (record.seenAt ?? 0));
   // One that had run before an instance's launch belongs to whoever had the address then.
   const launchedAfter = ({ record: { launchedAt = 0 } }: Instance) =>

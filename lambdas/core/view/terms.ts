@@ -41,6 +41,10 @@ export const homesOf = ({ instance, candidates }: EtcdMember): Instance[] =>
 export const isReliable = (member: EtcdMember): boolean =>
   isHealthy(member) && !homesOf(member).some(({ mayTerminate }) => mayTerminate);
 
+/** It joined after that time, and its instance is leaving too. */
+export const cameAndGoes = ({ instance, record }: EtcdMember, since = Infinity): boolean =>
+  instance?.leaving === true && (record.seenAt ?? 0) > since;
+
 /**
  * A comparison of hashes is complete without a member that is impaired, whose database may be unreadable. But when
  * CORRUPT alarms name B and C, it may be A that is damaged, and A alone would be compared with nobody.

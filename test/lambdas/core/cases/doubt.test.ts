@@ -218,11 +218,16 @@ story(
   },
 );
 
-for (const preset of ['kubeadm', 'k3s'] as const) {
+for (const [which, preset, failing] of [
+  ['kubeadm', 'kubeadm', []],
+  ['k3s', 'k3s', []],
+  ['k3s that could not be stopped', 'k3s', ['retire']],
+] as const) {
   story(
-    `${preset}: a member that appears at a removed voter's address is not taken for its own`,
+    `${which}: a member that appears at a removed voter's address is not taken for its own`,
     { config: { preset } },
     async (s) => {
+      for (const verb of failing) s.failingVerbs.add(verb);
       s.terminate('B');
       await s.until('B handed-over');
       s.lambdasDown = true;

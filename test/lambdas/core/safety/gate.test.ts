@@ -65,6 +65,7 @@ cases('removing a healthy member', { A: READY, D: {} }, [
   ['no replacement has launched', { D: null }, remove('A'), 'no-replacement'],
   ['the replacement has not joined', { D: BLANK }, remove('A'), 'awaiting-replacement'],
   ['the replacement has just joined', { D: FRESH }, remove('A'), 'settling'],
+  ['one that has lost its other member is not said to have joined again', { B: { ...HELD, ...FRESH, record: { removed: true } } }, remove('A'), 'settling'],
   ['a spare one has just joined', { E: FRESH }, remove('A'), 'ok'],
   ['the replacement is on standby', { D: { at: 'Standby' } }, remove('A'), 'no-replacement'],
   ['the replacement is outside the managed groups', { D: { group: null } }, remove('A'), 'no-replacement'],
