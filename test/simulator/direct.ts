@@ -1,6 +1,6 @@
 import { runSeconds, type Command, type Outcome } from '../../lambdas/core/command';
 import type { NodeAddress, NodeReport } from '../../lambdas/core/observation';
-import { callEtcd, probe, seatAt, TLS_ERROR } from './node-script';
+import { callEtcd, probe, REFUSED, seatAt, TLS_ERROR } from './node-script';
 import type { Basis } from './oracle/basis';
 import type { World } from './world';
 
@@ -11,11 +11,14 @@ export function directReport(
   { instanceId, address }: NodeAddress,
   others: string[],
 ): NodeReport {
-  const expired = world.expiredCertificates.has(world.hosts.get(instanceId));
+  const host = world.hosts.get(instanceId);
+  const expired = world.expiredCertificates.has(host);
+  const inReach = host.on && !host.portClosed && world.clock.now() >= host.bootsAt;
   const clusters = world.config.clusters.map(({ name }) => {
     const ask = (at: string) => probe(seatAt(world, name, at), true);
     const peers = Object.fromEntries(others.map((peer) => [peer, ask(peer)]));
-    return [name, { local: expired ? TLS_ERROR : ask(address), peers }] as const;
+    const refuses = inReach && (host.seats.get(name)?.member.condition ?? 'crashed') === 'crashed';
+    return [name, { local: expired ? TLS_ERROR : refuses ? REFUSED : ask(address), peers }] as const;
   });
   return { answered: true, instanceId, clusters: Object.fromEntries(clusters), api: 'none' };
 }

@@ -16,7 +16,12 @@ import type { World } from './world';
 /** What the node script would report and do on a host. */
 
 const UNREACHABLE: Probe = { reached: false, why: 'unreachable', detail: 'no connection' };
-const REFUSED: Probe = { reached: false, why: 'unreachable', detail: 'connection refused', cause: 'refused' };
+export const REFUSED: Probe = {
+  reached: false,
+  why: 'unreachable',
+  detail: 'connection refused',
+  cause: 'refused',
+};
 export const TLS_ERROR: Probe = {
   reached: false,
   why: 'error',

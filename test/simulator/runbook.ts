@@ -414,7 +414,7 @@ export const RUNBOOK: Record<string, Action[]> = {
   'foreign-cluster': [expelForeigners],
   'outage-unavoidable': [({ world }) => world.reconfigure({ acceptOutage: true })],
   'version-mismatch': [correctVersion],
-  'unmapped-member': [settleOwner],
+  'unmapped-member': [mendAgents, settleOwner],
   'orphan-member': [(desk) => removeMembers(desk, orphans(desk))],
   'instance-retained': [terminateUnready, clearRetained],
   paused: [({ world }) => world.pause(false)],

@@ -1,5 +1,14 @@
 import type { Group } from '../observation';
-import { allCertain, isStaying, majority, votersOf, type Cluster, type Instance, type View } from '../view';
+import {
+  allCertain,
+  isHeard,
+  isStaying,
+  majority,
+  votersOf,
+  type Cluster,
+  type Instance,
+  type View,
+} from '../view';
 
 /** The longer conditions of the exceptions. */
 
@@ -39,18 +48,19 @@ function isStillComplete({ members, listed }: Cluster): boolean {
 export function isDeadWithKeep({ instances, clusters, config }: View, instance: Instance): boolean {
   const { members, answer, listing, record, off } = instance;
   const others = instances.filter((other) => other !== instance && !other.off);
-  // Where no node answers, the fault is more likely SSM's than this node's.
-  const ssmWorks = others.length === 0 || others.some((other) => other.answer);
-  const hung = listing?.healthy === false && record.address !== undefined && !answer && ssmWorks;
+  // Where no node answers, the fault is more likely the transport's than this node's.
+  const wayWorks = others.length === 0 || others.some((other) => isHeard(config, other));
+  const hung =
+    listing?.healthy === false && record.address !== undefined && !isHeard(config, instance) && wayWorks;
+  const own = Object.values(answer?.clusters ?? {});
+  const idle = own.length > 0 && own.every(({ local }) => !local.reached && local.why === 'unreachable');
   if (members.length === 0) {
-    const own = Object.values(answer?.clusters ?? {});
-    const idle = own.length > 0 && own.every(({ local }) => !local.reached && local.why === 'unreachable');
     const known = clusters.length > 0 && clusters.every((cluster) => cluster.members.length > 0);
     return off || (known && (hung || (idle && !clusters.some(({ quorum }) => quorum))));
   }
   // The outage that the operator accepted has already begun.
   const alone = clusters.every((cluster) => cluster.members.length === 1);
-  if (config.acceptOutage && alone && members.some(({ silent }) => silent)) return true;
+  if (config.acceptOutage && alone && (idle || members.some(({ silent }) => silent))) return true;
   return members.every(
     ({ health, routes, namedLeader }) => health === 'down' || (hung && routes.length === 0 && !namedLeader),
   );

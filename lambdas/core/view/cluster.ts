@@ -6,7 +6,7 @@ import { collidingIds, pinnedOnly } from './cluster-id';
 import { flagged, judgeData, revisionsDiffer, spanOf } from './data';
 import { failureOn, judgeHealth } from './health';
 import { hostsOf, mapMember } from './mapping';
-import { isAnswered, probesOf } from './probes';
+import { isAnswered, probesOf, showsNoEtcd } from './probes';
 import { isCertain, majority } from './terms';
 import type { Answered, Cluster, EtcdMember, View } from './types';
 
@@ -122,9 +122,8 @@ function isLost(
   members: EtcdMember[],
   wayWorks: boolean,
 ): boolean {
-  // With a wrong port in the config every etcd seems to refuse. From outside the node, a firewall looks like a timeout.
-  const isAbsent = (probe?: NoAnswer) =>
-    wayWorks && probe?.why === 'unreachable' && (config.transport === 'ssm' || probe.cause === 'refused');
+  // With a wrong port in the config every etcd seems to refuse.
+  const isAbsent = (probe?: NoAnswer) => wayWorks && showsNoEtcd(config, probe);
   // A leader without a quorum steps down within seconds, so our list must be out of date.
   if (members.some(({ id, status }) => status?.leader === id)) return false;
   const isOut = (member: EtcdMember) => {

@@ -2,6 +2,7 @@ import { CAUSES } from '../causes';
 import type { HexId } from '../observation';
 import type { MemberState } from '../state';
 import { lasted, LONGEST_GAP_WHILE_DOWN, MINUTE, SECOND } from '../time';
+import { showsNoEtcd } from './probes';
 import type { Answered, EtcdMember, Impairment, ProbeResult, View } from './types';
 
 /** Longer than the audit's period, so that a quiet cluster stays settled. */
@@ -59,7 +60,7 @@ export function judgeHealth(member: Subject, evidence: Evidence, context: Contex
     settled:
       verdict.health === 'healthy' &&
       lasted(history.spell?.since, context.config.settleSeconds * SECOND, context.now),
-    silent: unheard && (own?.why === 'unreachable' || instance?.stopped === true),
+    silent: unheard && (showsNoEtcd(context.config, own) || instance?.stopped === true),
   };
 }
 

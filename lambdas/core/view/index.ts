@@ -10,6 +10,7 @@ import type { Instance, View } from './types';
 
 export { hostsOf, isIpv4, mayLiveOn, mayRetireItself, nodeOf } from './mapping';
 export { idToPin } from './cluster-id';
+export { isHeard } from './probes';
 export * from './data';
 export * from './terms';
 export type * from './types';

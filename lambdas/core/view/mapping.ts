@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { MemberState } from '../state';
+import { showsNoEtcd } from './probes';
 import { isProvedBlank, membersOf } from './terms';
 import type { Answered, EtcdMember, Instance, View } from './types';
 
@@ -77,7 +78,8 @@ function isPossible(view: View, member: EtcdMember, instance: Instance): boolean
       instance.members.every(({ cluster }) => cluster !== member.cluster) &&
       (!member.instance || member.instance.off) &&
       !off &&
-      !(own && (own.reached || own.why === 'unreachable'))
+      !own?.reached &&
+      !showsNoEtcd(view.config, own)
     );
   if (member.instance || record.termination?.stage === 'cleared') return false;
 

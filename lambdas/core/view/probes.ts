@@ -1,6 +1,18 @@
+import type { Config } from '../../config';
+import type { Probe } from '../observation';
 import type { Answered, Instance, ProbeResult } from './types';
 
 export const isAnswered = (result: ProbeResult): result is Answered => result.probe.reached;
+
+/** Whether an instance's own probe shows that no etcd runs there. From outside the node, a firewall times out too. */
+export const showsNoEtcd = ({ transport }: Config, own: Probe | undefined): boolean =>
+  own?.reached === false && own.why === 'unreachable' && (transport === 'ssm' || own.cause === 'refused');
+
+/** With `direct` the report is our own, and one of time-outs alone is no sign of life. */
+export const isHeard = (config: Config, { answer }: Instance): boolean =>
+  Object.values(answer?.clusters ?? {}).some(
+    ({ local }) => local.reached || local.why !== 'unreachable' || showsNoEtcd(config, local),
+  );
 
 /** Every probe of one etcd cluster, the nodes' own first. */
 export function probesOf(cluster: string, instances: Instance[]): ProbeResult[] {

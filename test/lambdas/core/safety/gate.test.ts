@@ -569,6 +569,31 @@ cases('ending a hook with keep', { config: { identity: 'keep' }, A: READY }, [
   ],
 ]);
 
+const DIRECT = {
+  transport: 'direct',
+  direct: { vpcId: 'vpc-0a1b2c3d', subnetIds: ['subnet-0a1b2c3d'], secretArn: 'arn:aws:secretsmanager:us-east-1:111111111111:secret:etcd-AbCdEf' },
+};
+const probed = (cause) => ({ closed: true, local: { reached: false, why: 'unreachable', cause } });
+const [TIMES_OUT, REFUSES] = [probed('timeout'), probed('refused')];
+cases('ending a hook with keep, from outside the nodes', { config: { identity: 'keep', ...DIRECT }, B: TERMINATED, leader: 'A' }, [
+  ['it refuses connections, so no member is back on it', { D: { ...UNJOINED, ...REFUSES } }, letGo('D'), 'ok'],
+  ['a firewall may hide one that is', { D: { ...UNJOINED, ...TIMES_OUT } }, letGo('D'), 'unmapped-member'],
+  ['it is hung, and that member is not needed', { D: { ...UNJOINED, ...TIMES_OUT, healthy: false } }, letGo('D'), 'ok volume-needed'],
+  [
+    'two members time out, and may be a quorum',
+    { A: { ...DEAD, ...TIMES_OUT, healthy: false }, B: { ...CRASHED, ...TIMES_OUT }, C: {} },
+    letGo('A'),
+    'quorum-at-risk quorum-at-risk',
+  ],
+  ['one of them refuses', { A: { ...DEAD, ...REFUSES }, B: { ...CRASHED, ...TIMES_OUT }, C: {} }, letGo('A'), 'ok keep volume-needed'],
+  [
+    'the only member times out, with acceptOutage',
+    { config: { acceptOutage: true }, A: { ...DEAD, ...TIMES_OUT }, B: null, C: null },
+    letGo('A'),
+    'ok accept-outage keep volume-needed',
+  ],
+]);
+
 const DELETING = { cp: { deleting: true }, other: { desired: 0 } };
 const ENDING = { state: { ending: true } };
 const unheard = (host) => ({ A: { ...HELD, ...host }, B: host, C: host });
