@@ -1,3 +1,3 @@
 import { mutating } from './stryker.mjs';
 
-export default mutating('gate', ['safety'], ['core/safety/gate']);
+export default mutating('gate', ['safety'], 'lambdas/core/safety/gate.test.ts');

@@ -1,14 +1,18 @@
-/** Stryker's config for some folders of the core, and the tests that are to catch their mutants. */
+/** Stryker's config for some folders of the core, and the test file that is to catch their mutants. */
 export const mutating = (name, folders, tests) => ({
   mutate: folders.map((folder) => `lambdas/core/${folder}/*.ts`),
   // A changed name is a type error, and the transcripts hold the messages.
   mutator: { excludedMutations: ['StringLiteral'] },
+  plugins: ['@stryker-mutator/jest-runner', './test/mutation/sample.mjs'],
+  checkers: process.env.MUTANTS_ONE_IN ? ['sample'] : [],
   testRunner: 'jest',
   jest: {
     enableFindRelatedTests: false,
     config: {
-      transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
-      testMatch: tests.map((file) => `<rootDir>/test/lambdas/${file}.test.ts`),
+      transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+      testEnvironment: './test/mutation/bail.mjs',
+      testMatch: [`<rootDir>/test/${tests}`],
+      ci: false,
     },
   },
   ignorePatterns: ['/*', '!/lambdas', '!/test', '!/package.json'],

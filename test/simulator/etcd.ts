@@ -84,6 +84,8 @@ export class EtcdModel {
     if (!this.commits()) return;
     this.index += entries;
     for (const member of this.members) {
+      // A new member copies whoever leads when it first catches up.
+      if (replicates(member) && member.index === 0) member.flaw ??= this.leader!.flaw;
       if (replicates(member)) member.index = this.index;
       if (member.condition === 'up') member.applied = this.index;
     }
@@ -118,7 +120,6 @@ export class EtcdModel {
     if (member.removed) return;
     const before = replicates(member);
     if (member.condition === 'up' && condition !== 'up') member.falls += 1;
-    if (condition === 'up' && !member.started) member.flaw = this.leader?.flaw;
     member.condition = condition;
     if (replicates(member) !== before) member.changedAt = this.now();
     if (condition === 'up') member.started = true;
