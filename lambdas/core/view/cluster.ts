@@ -117,7 +117,7 @@ export function viewCluster(context: Context, layout: Config['clusters'][number]
  * B and C may be a quorum without A. So may instances that we cannot ask, and that we do not know as members.
  */
 function isLost(
-  { instances, config, state }: Context,
+  { instances, config }: Context,
   name: string,
   members: EtcdMember[],
   wayWorks: boolean,
@@ -137,12 +137,11 @@ function isLost(
     const heard = own && (own.reached || isAbsent(own) || own.why === 'missing-file');
     return !known && !heard && !instance.stopped && instance.machine !== 'pending';
   });
-  // Of A and B we remove A, which stops. B is unheard, so no list says so yet, but B alone is a quorum now.
-  const mayBeRemoved = ({ id, instance }: EtcdMember) =>
-    instance?.record.removed ??
-    state.inFlight.some(({ change }) => change.verb === 'remove-member' && change.member === id);
-  const voters = members.filter((each) => !each.learner && !(isOut(each) && mayBeRemoved(each))).length;
-  return voters > 0 && members.filter((member) => !isOut(member)).length + unheard.length < majority(voters);
+  // We may have missed a removal. Of A and B, A is removed and stops. B is unheard, and alone a quorum now.
+  const voters = members.filter(({ learner }) => !learner).length;
+  return (
+    voters > 0 && members.filter((member) => !isOut(member)).length + unheard.length < majority(voters - 1)
+  );
 }
 
 /** Only a list beside a linearizable read replaces the remembered one. A doubtful list adds, but takes nothing away. */

@@ -326,6 +326,17 @@ describe('no quorum is seen', () => {
   });
 
   story(
+    'one that nobody can reach is a quorum once the other has been removed by hand',
+    { group: { desired: 2 } },
+    async (s) => {
+      Object.assign(s.host('B'), { agent: false, portClosed: true });
+      await s.pass(10);
+      expect(s.etcd().remove(s.member('B'), s.member('A').id)).toBe('ok');
+      expect((await told(s)).slice(0, 3)).toEqual([false, 'cluster-unseen', 0]);
+    },
+  );
+
+  story(
     'with direct, a member may have come back on an instance that a firewall hides',
     keep(
       {

@@ -93,7 +93,7 @@ cases('removing a healthy member', { A: READY, D: {} }, [
     'its other cluster has no quorum',
     { config: TWO_CLUSTERS, B: { events: 'crashed' }, C: { events: 'crashed' } },
     remove('A'),
-    'no-quorum member-unhealthy quorum-at-risk etcd-alarm',
+    'cluster-unseen member-unhealthy quorum-at-risk etcd-alarm',
   ],
   ['it stays, and another is leaving', { A: { ...READY, at: 'InService' }, B: HELD }, remove('A'), 'not-allowed'],
   ['it is unmanaged, and etcd has an alarm', { A: { group: null }, alarms: null }, remove('A'), 'not-allowed etcd-alarm'],
