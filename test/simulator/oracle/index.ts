@@ -1,4 +1,4 @@
-import type { Happening } from '../../../lab/aws/auto-scaling';
+import type { Group, Happening } from '../../../lab/aws/auto-scaling';
 import type { Change } from '../../../lambdas/core/command';
 import type { JournalEntry } from '../../../lambdas/core/journal';
 import { HOUR } from '../clock';
@@ -182,7 +182,7 @@ export class Oracle {
   /** The act of an operator's, if any, that answers for what the end of this hook costs. */
   private operatorAct(host: Host, basis: Basis): OperatorAct | undefined {
     const { hosts, autoScaling } = this.world;
-    const { config, since, runBeganAt } = basis;
+    const { config, since, runBeganAt, wanted } = basis;
     const { id, stateSince } = host.instance;
     const keep = config.identity === 'keep';
     if (asksFor(basis, 'release', host)) return 'release';
@@ -192,14 +192,16 @@ export class Oracle {
     const clusters = [...hosts.clusters.values()];
     if (keep && config.acceptOutage && clusters.every(({ voters }) => voters.length < 3))
       return 'accept-outage';
+    // A group may have been raised again since we observed it at zero.
+    const isEnding = ({ name, deleting, desired }: Group) =>
+      deleting || (keep && (desired === 0 || (wanted === 0 && this.world.manages(name))));
     const isEnded = (voter: ModelMember) => {
       const { instance } = hosts.owners.get(voter)!;
       const group = autoScaling.groups.get(instance.group);
       const newcomer = voter.votesSince >= since && instance !== host.instance;
-      return !group || group.deleting || (keep && group.desired === 0) || isGone(instance) || newcomer;
+      return !group || isEnding(group) || isGone(instance) || newcomer;
     };
-    const group = autoScaling.group(host.instance.group);
-    const ending = group.deleting || (keep && group.desired === 0);
+    const ending = isEnding(autoScaling.group(host.instance.group));
     return ending && clusters.every(({ voters }) => voters.every(isEnded)) ? 'cluster-ending' : undefined;
   }
 }
