@@ -136,12 +136,12 @@ function releaseStopped(desk: Desk): void {
   }
 }
 
-/** The cluster works on nodes outside the managed groups, and no managed one is a member, or can be made one by us. */
+/** The cluster works on nodes outside the managed groups, and no managed one is a member. */
 function joinByHand(desk: Desk): void {
   const { config, hosts, clock } = desk.world;
   const clusters = [...hosts.clusters.values()];
   const [host] = booted(desk);
-  if (!host || !config.joinCommand || config.identity === 'keep') return;
+  if (!host || config.identity === 'keep') return;
   if (listed(desk).some(({ seats }) => seats.size > 0) || !clusters.every((etcd) => etcd.commits())) return;
   for (const etcd of clusters)
     for (const member of etcd.members.filter((each) => isGone(hosts.owners.get(each)!.instance)))
