@@ -33,7 +33,7 @@ export const REASONS = {
   'data-unchecked':
     'Mend the error. If the database is too large to hash in time, set `compareHashes: false`.',
   'copy-unproven':
-    "Get that member's etcd running. If it cannot be, save its data directory and `release` its instance.",
+    "Get that member's etcd running. If it cannot be, save its data directory and `release` its instance, or terminate one that is not held.",
   'repair-held': 'Mend what keeps the repair from starting, or terminate the instance yourself.',
   'foreign-cluster':
     'Fix the user data so that new nodes join, then terminate that instance. After a restore, `adopt`.',

@@ -93,7 +93,7 @@ function* atStrength(view: View, instance: Instance, member: EtcdMember): Breach
 /** With `keep` the member stays in the list while it is away, so all the others must be there. */
 function* othersPresent(view: View, member: EtcdMember): Breaches {
   const peers = is.peersOf(view, member);
-  const away = peers.filter(({ instance }) => instance?.mayTerminate);
+  const away = peers.filter((peer) => is.homesOf(peer).some(({ mayTerminate }) => mayTerminate));
   for (const peer of away) yield ['whole', because.away(peer)];
   yield* fit(
     view,

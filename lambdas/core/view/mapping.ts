@@ -72,11 +72,11 @@ function isPossible(view: View, member: EtcdMember, instance: Instance): boolean
   const { record, answer, off, gone } = instance;
   if (member.candidates.length > 0) return member.candidates.includes(instance);
   const own = answer?.clusters[member.cluster]?.local;
-  // With `keep` a member whose instance is off may have come back here, unseen, unless this one has its own.
+  // With `keep` a member whose instance may be off may have come back here, unseen, unless this one has its own.
   if (view.config.identity === 'keep')
     return (
       instance.members.every(({ cluster }) => cluster !== member.cluster) &&
-      (!member.instance || member.instance.off) &&
+      (member.instance?.machine !== 'running' || member.instance.shuttingDown) &&
       !off &&
       !own?.reached &&
       !showsNoEtcd(view.config, own)
