@@ -141,24 +141,37 @@ function joinByHand(desk: Desk): void {
   const { config, hosts, clock } = desk.world;
   const clusters = [...hosts.clusters.values()];
   const [host] = booted(desk);
-  if (!host || config.identity === 'keep') return;
-  if (listed(desk).some(({ seats }) => seats.size > 0) || !clusters.every((etcd) => etcd.commits())) return;
+  if (clusters.length === 0 || config.identity === 'keep') return;
+  if (listed(desk).some(({ on, seats }) => on && seats.size > 0) || !clusters.every((etcd) => etcd.commits()))
+    return;
   for (const etcd of clusters)
-    for (const member of etcd.members.filter((each) => isGone(hosts.owners.get(each)!.instance)))
+    for (const member of etcd.members.filter((each) => !hosts.owners.get(each)!.on))
       removeByHand(etcd, member);
   for (const cluster of hosts.clusters.keys()) desk.world.submit({ kind: 'adopt', cluster });
-  host.joiningUntil = clock.now() + MINUTE;
+  if (host) host.joiningUntil = clock.now() + MINUTE;
 }
 
 /** A group that was about to be deleted has a maximum of 0 too. */
 const grow = ({ autoScaling }: Desk['world'], { name, max }: Group, desired: number) =>
   autoScaling.resize(name, { max: Math.max(max, desired), desired });
 
-const releaseUnstarted: Action = (desk) =>
-  release(
-    desk,
-    named(desk, 'copy-unproven').filter((host) => !desk.world.oracle.votesEverywhere(host)),
-  );
+function giveUpCopy(desk: Desk): void {
+  const { oracle, autoScaling } = desk.world;
+  for (const host of named(desk, 'copy-unproven').filter((each) => !oracle.votesEverywhere(each))) {
+    if (/:Retained$|^Warmed:Stopped$/.test(host.instance.state))
+      autoScaling.terminateMachine(host.instance.id);
+    else release(desk, [host]);
+  }
+}
+
+/** With `keep`, a machine that is stopped or hung keeps its volume from the next. */
+function freeVolumes(desk: Desk): void {
+  const { config, autoScaling } = desk.world;
+  for (const { on, instance } of config.identity === 'keep' ? listed(desk) : []) {
+    if (instance.state === 'Pending:Wait') autoScaling.startMachine(instance.id);
+    else if (instance.state === 'Terminating:Wait' && !on) autoScaling.stopMachine(instance.id);
+  }
+}
 
 /** With `keep`, a member whose group is scaled to zero comes back only with an instance. */
 function raiseGroups({ world, status }: Desk): void {
@@ -383,13 +396,13 @@ async function clearRetained(desk: Desk): Promise<void> {
 
 /** By the code of a reason or a finding. Those that are missing end by themselves, or with their fault. */
 export const RUNBOOK: Record<string, Action[]> = {
-  'no-quorum': [raiseGroups, restartMembers, mendAgents, releaseStopped, joinByHand],
+  'no-quorum': [raiseGroups, freeVolumes, restartMembers, mendAgents, releaseStopped, joinByHand],
   'quorum-at-risk': [raiseGroups, restartMembers, mendAgents],
-  'cluster-unseen': [raiseGroups, restartMembers, mendAgents, releaseStopped, joinByHand],
+  'cluster-unseen': [raiseGroups, freeVolumes, restartMembers, mendAgents, releaseStopped, joinByHand],
   'member-diverged': [restartMembers, replaceDiverged],
   'data-disputed': [restartMembers, settleDispute],
   'data-unchecked': [mendAgents],
-  'copy-unproven': [restartMembers, mendAgents, releaseUnstarted],
+  'copy-unproven': [restartMembers, mendAgents, giveUpCopy],
   'etcd-alarm': [clearCorruption],
   'repair-held': [readBootLogs, terminateUnhealthy],
   'repair-stopped': [readBootLogs, terminateUnhealthy],
