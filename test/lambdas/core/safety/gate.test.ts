@@ -1,5 +1,6 @@
 import { EXCEPTIONS, judge, mayGo } from '../../../../lambdas/core/safety';
 import { CLAUSES } from '../../../../lambdas/core/safety/clauses';
+import { whyRepair } from '../../../../lambdas/core/safety/repair';
 import { HOUR, MINUTE, SECOND } from '../../../../lambdas/core/time';
 import { addressOf, BLANK, DRAINING, GATED, GOING, HELD, LEFT_AT, LONG_AGO, NOW, READY, RETAINED, scene, TERMINATED, UNSEEN } from '../scene';
 import { letGo, letIn, moveTo, node, remove, repair, run } from './effects';
@@ -140,6 +141,16 @@ cases('keeping good data', { A: READY, D: {}, E: {} }, [
   ['unless it is new itself', { A: { ...HELD, ...CRASHED, ...NEW }, B: NEW, D: NEW, E: NEW }, remove('A', 'C'), 'ok dead'],
   ['unless hashes are not compared', { config: { compareHashes: false }, A: { ...HELD, ...CRASHED }, B: NEW, D: NEW, E: NEW }, remove('A', 'C'), 'ok dead'],
   ['an orphan goes beside a diverged member', { D: { group: null, ...CRASHED }, B: DIVERGED, ...askedToRemove('d') }, remove('D', 'C'), 'ok remove-sick'],
+  ['an unmanaged member that answers does not', { D: { group: null }, B: DIVERGED }, remove('D', 'C'), 'not-allowed member-diverged'],
+  ['nor one that was never hashed', { A: { ...HELD, ...CRASHED, ...UNHASHED }, B: DIVERGED }, remove('A', 'C'), 'member-diverged'],
+  ['an unmanaged member can vouch for a new one', { A: { ...HELD, ...CRASHED }, B: NEW, D: NEW, E: { group: null } }, remove('A', 'C'), 'ok dead'],
+  ['one that never started cannot', { A: { ...HELD, ...CRASHED }, B: { etcd: 'unstarted' }, D: NEW, E: NEW }, remove('A', 'C'), 'copy-unproven'],
+  [
+    'a dispute with one that is terminated keeps no copy back',
+    { A: { ...HELD, ...DISPUTED }, B: { ...DISPUTED, machine: 'shutting-down' }, C: null, D: null, E: null },
+    run('stop-api', 'A'),
+    'data-disputed quorum-at-risk',
+  ],
   ['a healthy one is compared as it goes', { B: NEW, D: NEW, E: NEW }, remove('A', 'C'), 'ok'],
   ['not even at the cap', { A: { ...READY, ...AT_CAP }, B: DIVERGED }, remove('A', 'C'), 'member-diverged'],
   ['one diverged member goes beside another', { A: { ...READY, ...DIVERGED }, B: DIVERGED }, remove('A', 'C'), 'ok'],
@@ -180,6 +191,12 @@ cases('removing an impaired member', { A: { ...READY, ...SLOW } }, [
   ['the rest are no healthy quorum', { A: { ...READY, ...DIVERGED }, C: CRASHED }, remove('A'), 'quorum-at-risk'],
   ['a dead member counts on the vote of a corrupt one', { A: { ...HELD, ...CRASHED }, ...blaming('b') }, remove('A', 'C'), 'ok dead'],
   ['but not of one that flaps', { A: { ...HELD, ...CRASHED }, B: { member: { lapses: 3, spell: { of: 'healthy', since: NOW } } } }, remove('A', 'C'), 'quorum-at-risk'],
+  [
+    'nor of one that keeps crashing',
+    { A: { ...HELD, ...CRASHED }, B: { member: { lapses: 3, spell: { of: 'healthy', since: NOW } }, local: { reached: false, why: 'unreachable', cause: 'refused' } } },
+    remove('A', 'C'),
+    'quorum-at-risk',
+  ],
   ['another that is blamed is held too', { A: READY, C: HELD, alarms: ['a', 'c'].map((memberId) => ({ type: 'CORRUPT', memberId })) }, remove('A'), 'ok impaired'],
   [
     'but the two have not been compared with the third',
@@ -258,6 +275,12 @@ cases('repairing', { config: { repairMinutes: 5 }, A: CRASHED }, [
   ['it runs a cluster of its own', { A: {}, D: { ...late(), etcd: 'foreign' } }, repair('D'), 'foreign-cluster'],
   ['it is silent, and some member lives elsewhere', { A: {}, D: { ...late(), agent: false }, E: { group: null } }, repair('D'), 'unmapped-member'],
   ['it answers, and that member is not on it', { A: {}, D: late(), E: { group: null } }, repair('D'), 'ok'],
+  ['a member has a name that may be its own', { A: {}, D: late(), E: BY_NAME }, repair('D'), 'unmapped-member'],
+  ['another node runs a cluster of its own', { E: { etcd: 'foreign' } }, repair('A'), 'ok'],
+  ['another has been detached', { E: { ...BLANK, at: null } }, repair('A'), 'ok'],
+  ['its group is gone', { A: { ...CRASHED, group: 'deleted' } }, repair('A'), 'not-allowed'],
+  ['its own healthy member helps to no quorum', { config: TWO_CLUSTERS, A: { events: 'crashed' }, B: { main: 'stuck' } }, repair('A'), 'repair-held'],
+  ['another is leaving with one member down', { config: TWO_CLUSTERS, B: { ...HELD, events: 'crashed' }, D: {}, E: {} }, repair('A'), 'repair-held'],
   ['its launch is abandoned', { config: { launchGate: true }, A: {}, D: { ...late(), ...GATED } }, letIn('D', 'ABANDON'), 'ok'],
   ['not beside one voter, where it could yet join', { config: { launchGate: true }, A: {}, B: null, C: null, D: { ...late(), ...GATED } }, letIn('D', 'ABANDON'), 'may-join'],
   ['in service, the termination hook sees to that', { A: {}, B: null, C: null, D: late() }, repair('D'), 'ok'],
@@ -270,6 +293,19 @@ cases('letting the node of another cluster go', { D: STRAY }, [
   ['it came after the pin', pinnedAt(LONG_AGO - 1), letGo('D'), 'ok'],
   ['it was there when we pinned', pinnedAt(LONG_AGO), letGo('D'), 'foreign-cluster'],
   ['another of its cluster was', { ...pinnedAt(LONG_AGO), D: { ...STRAY, record: { firstSeenAt: NOW } }, E: { etcd: 'foreign' } }, letGo('D'), 'foreign-cluster'],
+  [
+    'only a node of a third cluster was',
+    {
+      D: { ...STRAY, record: { firstSeenAt: NOW } },
+      E: { etcd: 'foreign' },
+      edit: (look, state) => {
+        state.clusters.main.pinnedAt = LONG_AGO;
+        reportOf(look, 'E').clusters.main.local.status.clusterId = 'c3';
+      },
+    },
+    letGo('D'),
+    'ok',
+  ],
   ['it is of no other cluster', { ...pinnedAt(LONG_AGO), D: { ...HELD, ...BLANK }, E: { etcd: 'foreign' } }, letGo('D'), 'ok'],
   ['an operator chose the pin', {}, letGo('D'), 'ok'],
 ]);
@@ -557,6 +593,7 @@ cases('ending a hook with keep', { config: { identity: 'keep' }, A: READY }, [
   ],
   ['a member may be back on it, and the others are unheard', { ...AWAY_UNSEEN, A: {}, C: HUNG }, letGo('D'), 'quorum-at-risk'],
   ['one of three has just stopped, with acceptOutage', { config: { acceptOutage: true }, A: { ...DEAD, ...FRESH } }, letGo('A'), 'not-allowed'],
+  ['the only member runs, with acceptOutage', { config: { acceptOutage: true }, A: HELD, B: null, C: null }, letGo('A'), 'not-allowed'],
   ['the only member has just stopped, without it', { A: { ...READY, ...CRASHED }, B: null, C: null }, letGo('A'), 'no-quorum etcd-alarm'],
   [
     'it is the only member of one cluster of two',
@@ -687,6 +724,7 @@ cases('ending a launch hook', { config: { launchGate: true }, D: ARRIVED }, [
   ['keep, and a volume comes free', { ...KEEP, A: TERMINATED }, letIn('D'), 'launch-gated'],
   ['keep, and no node has the cluster', { ...NO_CLUSTER, config: { ...NO_CLUSTER.config, ...KEEP.config } }, letIn('D'), 'cluster-unseen launch-gated'],
   ['abandoning it after its joins failed', { D: { ...GATED, ...joinIs('clear') } }, letIn('D', 'ABANDON'), 'ok'],
+  ['not one that runs a cluster of its own', { D: { ...GATED, ...joinIs('clear'), etcd: 'foreign' } }, letIn('D', 'ABANDON'), 'foreign-cluster'],
   ['abandoning a member', { D: GATED }, letIn('D', 'ABANDON'), 'not-allowed'],
   ['one of its members has not settled', { config: TWO_CLUSTERS, D: GATED, edit: (_, state) => delete state.clusters.events.members.d.spell }, letIn('D'), 'launch-gated'],
   ['a detached instance may hold a cluster', { ...NEW_CLUSTER, A: { ...BLANK, at: null } }, letIn('D'), 'cluster-unseen launch-gated'],
@@ -736,6 +774,11 @@ test('a further copy of the command in flight is judged like the first', () => {
 test('whether an instance may go is asked before anything is done to it', () => {
   const view = scene({ config: { apiEndpoint: 'api.example.com' }, A: HELD, D: {}, leader: 'A' });
   expect(mayGo(view, view.instances[0]).blockers).toEqual([{ code: 'endpoint-stale', message: 'api.example.com gives no node that stays.' }]);
+});
+
+test('a repair says how long the instance has been amiss', () => {
+  const view = scene({ config: { repairMinutes: 5 }, A: { ...CRASHED, ...since(7) }, D: late(21) });
+  expect(view.instances.flatMap((instance) => whyRepair(view, instance) ?? [])).toEqual(['main member a (A) has been down for 7 min', 'D has not joined in 21 min']);
 });
 
 test('a verdict carries its arithmetic', () => {
