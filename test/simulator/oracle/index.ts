@@ -168,12 +168,12 @@ export class Oracle {
 
   private stays(host: Host, { since }: Basis): boolean {
     const { instance } = host;
-    // Once a machine is gone, only its address says whose member it was, and a managed one may have that now.
-    const hasHeir = () =>
-      this.world
-        .managedGroups()
-        .some(({ instances }) => instances.some(({ address }) => address === instance.address));
-    if (!this.world.manages(instance.group)) return !(isGone(instance) && hasHeir());
+    // Once a machine is gone, only its address says whose member it was, and a managed one may have had that too.
+    const sharedAddress = () =>
+      [...this.world.hosts.all.values()].some(
+        ({ instance: { address, group } }) => address === instance.address && this.world.manages(group),
+      );
+    if (!this.world.manages(instance.group)) return !(isGone(instance) && sharedAddress());
     // A new root volume makes a new host of the instance, and it is soon back in service.
     const cameBack = instance.stateSince >= since && this.losses.membersOn(host).length === 0;
     return !isLeaving(instance) && !cameBack && !host.erased;
