@@ -1,3 +1,3 @@
 import { mutating } from './stryker.mjs';
 
-export default mutating('rest', ['view', 'reduce'], 'mutation/together.js');
+export default mutating('rest', ['view', 'reduce'], 'mutation/together.ts');

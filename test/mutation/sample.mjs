@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
+import { env } from 'node:process';
 
-const ONE_IN = Number(process.env.MUTANTS_ONE_IN ?? 1);
+const ONE_IN = Number(env.MUTANTS_ONE_IN ?? 1);
 
 /** Stryker leaves a mutant that a checker rejects out of the score. */
 const verdictOn = ({ id }) =>

@@ -1,15 +1,17 @@
+import { env } from 'node:process';
+
 /** Stryker's config for some folders of the core, and the test file that is to catch their mutants. */
 export const mutating = (name, folders, tests) => ({
   mutate: folders.map((folder) => `lambdas/core/${folder}/*.ts`),
   // A changed name is a type error, and the transcripts hold the messages.
   mutator: { excludedMutations: ['StringLiteral'] },
   plugins: ['@stryker-mutator/jest-runner', './test/mutation/sample.mjs'],
-  checkers: process.env.MUTANTS_ONE_IN ? ['sample'] : [],
+  checkers: env.MUTANTS_ONE_IN ? ['sample'] : [],
   testRunner: 'jest',
   jest: {
     enableFindRelatedTests: false,
     config: {
-      transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+      transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
       testEnvironment: './test/mutation/bail.mjs',
       testMatch: [`<rootDir>/test/${tests}`],
       ci: false,
