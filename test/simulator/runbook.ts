@@ -146,7 +146,7 @@ function joinByHand(desk: Desk): void {
     return;
   for (const etcd of clusters)
     for (const member of etcd.members.filter((each) => !hosts.owners.get(each)!.on))
-      removeByHand(etcd, member);
+      removeByHand(desk, etcd, member);
   for (const cluster of hosts.clusters.keys()) desk.world.submit({ kind: 'adopt', cluster });
   if (host) host.joiningUntil = clock.now() + MINUTE;
 }
@@ -193,7 +193,7 @@ function replaceCopies(desk: Desk, etcd: EtcdModel, members: ModelMember[]): voi
     .filter(({ instance }) => !isLeaving(instance));
   // No hook guards the unmanaged ones, so there the member is removed by hand first.
   for (const member of members.filter((each) => !desk.world.manages(hosts.owners.get(each)!.instance.group)))
-    removeByHand(etcd, member);
+    removeByHand(desk, etcd, member);
   terminate(
     desk,
     owners.filter(
@@ -204,9 +204,9 @@ function replaceCopies(desk: Desk, etcd: EtcdModel, members: ModelMember[]): voi
   );
 }
 
-function removeByHand(etcd: EtcdModel, { id }: ModelMember): void {
-  const via = etcd.voters.find((voter) => voter.id !== id && etcd.servesRead(voter));
-  if (via) etcd.remove(via, id);
+function removeByHand({ world }: Desk, etcd: EtcdModel, member: ModelMember): void {
+  const via = etcd.voters.find((voter) => voter !== member && etcd.servesRead(voter));
+  if (via) world.oracle.losses.removalByHand(etcd, member, () => etcd.remove(via, member.id));
 }
 
 async function replaceDiverged(desk: Desk): Promise<void> {
@@ -249,7 +249,7 @@ function settleDispute(desk: Desk): void {
     const right = etcd.voters.find((voter) => !worse.includes(voter) && etcd.servesRead(voter));
     if (right && etcd.leader && worse.includes(etcd.leader)) etcd.moveLeader(etcd.leader, right.id);
     const keep = desk.world.config.identity === 'keep';
-    if (!keep) for (const member of [...dead, ...worse]) removeByHand(etcd, member);
+    if (!keep) for (const member of [...dead, ...worse]) removeByHand(desk, etcd, member);
     replaceCopies(
       desk,
       etcd,
@@ -268,7 +268,7 @@ function clearCorruption(desk: Desk): void {
     const worse = compareHashes || identity === 'keep' || etcd.voters.length < 3 ? worseCopies(etcd) : named;
     if (worse.length === 0 || named.length === 0) etcd.alarms = [];
     else if (etcd.voters.length < 3 && desk.world.config.identity === 'replace')
-      removeByHand(etcd, worse[0]!);
+      removeByHand(desk, etcd, worse[0]!);
     replaceCopies(desk, etcd, worse);
   }
 }

@@ -24,6 +24,7 @@ export class Losses {
   private readonly inherited = new Set<number>();
   /** The latest observation on which we gave up a vote. It had to allow for every vote given up before. */
   private lastGaveUp = 0;
+  private readonly votesTakenByHand = new Map<ModelMember, EtcdModel>();
 
   constructor(private readonly world: World) {}
 
@@ -75,6 +76,14 @@ export class Losses {
     if (votes && member.removed) this.lastGaveUp = Math.max(this.lastGaveUp, basis.since);
     this.watch(() => (ours ? 'us' : 'fault'));
     return result;
+  }
+
+  removalByHand(etcd: EtcdModel, member: ModelMember, carryOut: () => void): void {
+    const votes = !member.learner && replicates(member);
+    carryOut();
+    if (!member.removed) return;
+    this.world.say(`the operator removes member ${member.id}`);
+    if (votes) this.votesTakenByHand.set(member, etcd);
   }
 
   /** Judges the stopping of every etcd on a host. With `erases` their data goes too. */
@@ -134,7 +143,11 @@ export class Losses {
   private isOurs(etcd: EtcdModel, voters: ModelMember[], since: number, what: string): boolean {
     // A quorum that came back only after the observation was not ours to keep.
     if (!this.hasStoodSince(etcd, since)) return false;
-    if (isMajority(voters, (voter) => replicates(voter) || this.surprised(voter, since))) return false;
+    const taken = [...this.votesTakenByHand].flatMap(([voter, from]) =>
+      from === etcd && voter.changedAt >= since ? [voter] : [],
+    );
+    if (isMajority([...voters, ...taken], (voter) => replicates(voter) || this.surprised(voter, since)))
+      return false;
     const left = voters.filter(replicates).length;
     this.world.oracle.violated('Quorum', `${what} leaves ${left} of ${voters.length} voters`);
     return true;
