@@ -285,7 +285,9 @@ export function whyShort(
   return reason('no-replacement', `${tally}, and no replacement has launched${suspended}.`);
 }
 
-export const atFullStrength = ({ wanted }: View): string =>
-  wanted > 0
-    ? `the ${wanted} wanted voter(s) are healthy`
-    : 'the voters outside the managed groups are healthy';
+export function atFullStrength({ wanted, clusters }: View): string {
+  if (wanted > 0) return `the ${wanted} wanted voter(s) are healthy`;
+  return clusters.some(({ members }) => members.some(({ instance }) => !instance))
+    ? 'the voters outside the managed groups are healthy'
+    : 'the voters that remain are a quorum';
+}

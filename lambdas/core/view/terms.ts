@@ -47,14 +47,12 @@ export const cameAndGoes = ({ instance, record }: EtcdMember, since = Infinity):
 
 /**
  * A comparison of hashes is complete without a member that is impaired, whose database may be unreadable. But when
- * CORRUPT alarms name B and C, it may be A that is damaged, and A alone would be compared with nobody.
+ * B and C flap, or CORRUPT alarms name them, it may be A that is damaged, and A alone would be compared with nobody.
  */
 export function mustHash(members: EtcdMember[]): EtcdMember[] {
   const serving = members.filter(({ serves }) => serves);
   const sound = serving.filter(({ impairment }) => !impairment);
-  return sound.length > 1
-    ? sound
-    : serving.filter(({ impairment }) => !impairment || impairment === 'corrupt');
+  return sound.length > 1 ? sound : serving.filter(({ impairment }) => impairment !== 'diverged');
 }
 
 /** It does the cluster no good, and makes etcd refuse every join. */
