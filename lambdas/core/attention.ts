@@ -18,7 +18,8 @@ export function needsReconciling(view: View): boolean {
   const open = state.inFlight.length + state.outbox.length + requests.length;
   const mayHash = !view.paused && view.config.mode === 'active';
   if (mayHash && Object.values(state.clusters).some((cluster) => isRecheckDue(view, cluster))) return true;
-  return open > 0 || state.wait !== undefined || instances.some((instance) => needsAttention(view, instance));
+  const waiting = state.wait !== undefined || state.stall !== undefined;
+  return open > 0 || waiting || instances.some((instance) => needsAttention(view, instance));
 }
 
 /** The SSM agent keeps every command on the node's disk for two weeks, so a long hold gets one observation a run. */

@@ -2,8 +2,15 @@ import { CLOCK_SKEW_SECONDS, runSeconds, START_WITHIN_SECONDS, type Change } fro
 import type { Decision, Transition } from '../decision';
 import { journal, type Handover, type InstanceState, type State } from '../state';
 import { SECOND } from '../time';
-import { instanceOf, SERVICE, serviceOf, type View } from '../view';
+import { instanceOf, SERVICE, serviceOf, type Instance, type View } from '../view';
 import { resulted, settle } from './results';
+
+/** It is on its way in, or is on its way out and never served. */
+const isPassingThrough = ({ phase, gone, record }: Instance): boolean =>
+  !gone &&
+  (phase === 'launching' ||
+    phase === 'gated' ||
+    (!record.served && (phase === 'waiting' || phase === 'past-hooks')));
 
 export function decided(state: State, decision: Decision, view: View): void {
   const { config, now } = view;
@@ -26,11 +33,7 @@ export function decided(state: State, decision: Decision, view: View): void {
     case 'idle':
       state.wait = undefined;
       // The seconds between one failed replacement and the next one's launch hook are no progress.
-      if (
-        !config.launchGate ||
-        !view.instances.some(({ phase, gone }) => !gone && (phase === 'launching' || phase === 'gated'))
-      )
-        state.stall = undefined;
+      if (!config.launchGate || !view.instances.some(isPassingThrough)) state.stall = undefined;
       return;
     case 'wait':
     case 'follow-up': {

@@ -33,6 +33,20 @@ story(
   },
 );
 
+story(
+  'nor are those that fail behind the launch gate, although each launches only once the last is gone',
+  { config: { launchGate: true, whenNoReplacement: 'proceed' }, group: { launchTiming: 'after' } },
+  async (s) => {
+    s.hosts.usualTemper = 'never-joins';
+    for (const id of 'BDEF') {
+      s.terminate(id);
+      await s.gone(id);
+      await s.pass(4 * MINUTE);
+    }
+    expect(s.metrics.StalledSeconds).toBeGreaterThan(15 * MINUTE);
+  },
+);
+
 const STALLING = { config: { stallMinutes: 2, giveUpMinutes: 5 }, group: { warmupSeconds: 2 * HOUR } };
 
 story('each refresh is cancelled while the stall lasts, but not while paused', STALLING, async (s) => {
