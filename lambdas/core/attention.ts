@@ -98,8 +98,11 @@ export function needsPeers({ clusters, state, instances, config }: View): boolea
   );
 }
 
-/** The nodes' addresses, and those of the members that live on no instance known to be theirs. */
+/**
+ * The members' addresses, and then the nodes'. A node takes a member list from the first that serves a read, and that
+ * must not be a new node with a cluster of its own.
+ */
 export function peerAddresses(view: View): string[] {
   const listed = rememberedMembers(view).flatMap(({ peerUrls }) => hostsOf(peerUrls));
-  return [...new Set([...nodesToAsk(view).map(({ address }) => address), ...listed.filter(isIpv4)])];
+  return [...new Set([...listed.filter(isIpv4), ...nodesToAsk(view).map(({ address }) => address)])];
 }

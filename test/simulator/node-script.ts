@@ -95,7 +95,7 @@ export function report(world: World, host: Host, peers: string[]): NodeReport {
   for (const { name } of config.clusters) {
     const crashed = host.seats.get(name)?.member.condition === 'crashed';
     const local: Probe = expired ? TLS_ERROR : crashed ? REFUSED : probe(localSeat(host, name), true);
-    let listed = local.reached && local.read;
+    let listed = false;
     clusters[name] = { local, peers: {} };
     for (const address of peers.filter((peer) => peer !== host.instance.address)) {
       const seat = seatFrom(world, host, name, address);

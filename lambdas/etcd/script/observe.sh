@@ -20,7 +20,7 @@ observe() {
   echo "time $(date +%s)"
 }
 
-# Where room is short, a member list without quorum gives way to a peer's, and peers are told of more briefly.
+# Where room is short, one of two member lists gives way, and peers are told of more briefly.
 print_reports() {
   report=$(cat "$WORK"/*.report)
   if [ ${#report} -le "$MAX_REPORT" ]; then
@@ -29,7 +29,7 @@ print_reports() {
   fi
   printf '%s\n' "$report" | while read -r kind cluster rest; do
     case $kind:$rest in
-      'call:local members '*) if [ -e "$WORK/$cluster.asked-peer" ]; then continue; fi ;;
+      "call:${rest%% *} members "*) if [ -e "$WORK/$cluster.${rest%% *}.spare" ]; then continue; fi ;;
       took:[0-9]* | call:[0-9]*' applied '*) continue ;;
     esac
     printf '%s\n' "$kind $cluster${rest:+ $rest}"
@@ -48,16 +48,15 @@ observe_cluster() {
   probe local 'members alarms'
   wait
 
-  # The member list must come from a member that has just served a read.
-  if ! served_read local; then
-    for peer in $others; do
-      if served_read "$peer"; then
-        probe "$peer" 'members alarms'
-        : >"$WORK/$NAME.asked-peer"
-        break
-      fi
-    done
-  fi
+  # The member list must come from a member that has just served a read, and this node's may be of another cluster.
+  for peer in $others; do
+    if served_read "$peer"; then
+      probe "$peer" 'members alarms'
+      if served_read local; then spare=$peer; else spare=local; fi
+      : >"$WORK/$NAME.$spare.spare"
+      break
+    fi
+  done
   cat "$WORK/$NAME".*.probe
 }
 

@@ -48,8 +48,10 @@ describe('on three members with mutual TLS', () => {
       });
       expect(local.members.map((member) => member.id).sort()).toEqual([...ids].sort());
       expect(Object.keys(seen)).toEqual(peers.filter((_, index) => index !== own));
-      for (const [address, probe] of Object.entries(seen)) {
+      for (const [index, [address, probe]] of Object.entries(seen).entries()) {
         expect(probe).toEqual({
+          // The node's own member may be of another cluster.
+          ...(index === 0 && { members: local.members, alarms: [] }),
           reached: true,
           read: true,
           appliedBefore: expect.any(Number),
@@ -203,8 +205,9 @@ test("7 nodes with 4 clusters fit in SSM's 24,000 characters, at their wordiest"
     }),
   };
   const peers = [1, 2, 3, 4, 5, 6].map((host) => `127.100.100.10${host}`);
+  const readers = [peers.at(-1)];
   const answer = (stream, method) =>
-    method === 'Range' && stream.session.socket.localAddress !== peers.at(-1)
+    method === 'Range' && !readers.includes(stream.session.socket.localAddress)
       ? grpcReply(stream, 14, 'etcdserver: request timed out')
       : grpcReply(stream, 0, '', bodies[method]);
   const names = ['main', 'events', 'cilium', 'leases'];
@@ -219,6 +222,14 @@ test("7 nodes with 4 clusters fit in SSM's 24,000 characters, at their wordiest"
     expect((await node.observe(peers)).clusters.leases).toMatchObject({
       local: { reached: true, read: false },
       peers: { [peers.at(-1)]: { read: true, members: { length: 7 } } },
+    });
+
+    readers.push('127.0.0.1', ...peers);
+    const again = await node.run(observeParameters([node.on], peers, 1));
+    expect(again.stdout.length + certificates).toBeLessThan(24_000);
+    expect((await node.observe(peers)).clusters.leases.local).toMatchObject({
+      read: true,
+      members: { length: 7 },
     });
   } finally {
     servers.forEach((server) => server.close());

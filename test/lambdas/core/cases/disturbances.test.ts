@@ -164,6 +164,16 @@ for (const managed of [true, false]) {
   );
 }
 
+story('a node with a cluster of its own still tells of ours, when no other answers', {}, async (s) => {
+  s.hosts.tempers = ['own-cluster'];
+  s.autoScaling.resize('cp', { desired: 4 });
+  await s.until(() => s.hosts.all.get('D')?.seats.size === 1);
+  for (const id of 'ABC') s.host(id).agent = false;
+  s.terminate('D');
+  await s.until('D not-a-member', 20);
+  expect(s.metrics.ClusterUnseen).toBe(0);
+});
+
 story(
   'behind a firewall, a member whose agent is dead is unknown and is not removed',
   { group: { suspended: ['Launch'] } },
