@@ -48,7 +48,7 @@ export function judgeHealth(member: Subject, evidence: Evidence, context: Contex
     ? 'healthy'
     : leaderless && quorum
       ? 'cut-off'
-      : unheard && wasMissed(member, evidence)
+      : unheard && wasMissed(member, evidence, context)
         ? 'unreachable'
         : undefined;
   const history = historyOf(member, found, evidence, context);
@@ -154,7 +154,11 @@ function verdictOn(member: Subject, history: History, evidence: Evidence, { conf
 }
 
 /** Whether the member was looked for, and not found, by a path that works for another member. */
-function wasMissed({ instance, hosts }: Subject, { probes, clusterId }: Evidence): boolean {
+function wasMissed(
+  { instance, hosts }: Subject,
+  { probes, clusterId }: Evidence,
+  { config }: Context,
+): boolean {
   // By address, since EC2 cannot describe an instance whose zone is down.
   const addresses = instance && !instance.off ? [instance.record.address] : hosts;
   const aimed = probes.filter(({ address }) => address !== undefined && addresses.includes(address));
@@ -165,7 +169,11 @@ function wasMissed({ instance, hosts }: Subject, { probes, clusterId }: Evidence
   return aimed.some(({ probe, on, through }) => {
     // Another member, or another cluster, has its port.
     if (probe.reached) return true;
-    const samePath = probes.filter((other) => (through ? other.on === on && other.through : !other.through));
+    // With `direct`, every probe is our own.
+    const samePath = probes.filter(
+      (other) =>
+        config.transport === 'direct' || (through ? other.on === on && other.through : !other.through),
+    );
     return (
       probe.why === 'unreachable' &&
       samePath.some((other) => other.probe.reached && other.probe.status.clusterId === clusterId)

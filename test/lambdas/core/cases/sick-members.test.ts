@@ -4,6 +4,10 @@ import { PACES } from '../../../simulator/world';
 import { keep, MINUTE, story, type Story } from './story';
 
 const SECRET = 'arn:aws:secretsmanager:us-east-1:111111111111:secret:etcd-AbCdEf';
+const DIRECT = {
+  transport: 'direct',
+  direct: { vpcId: 'vpc-0a1b2c3d', subnetIds: ['subnet-0a1b2c3d'], secretArn: SECRET },
+};
 const check = (s: Story) => s.call((ports, config) => status(ports, config, true));
 const codes = ({ findings }) => findings.map(({ code }) => code);
 const isSound = (s: Story) => s.etcd().members.every(({ flaw }) => !flaw);
@@ -338,14 +342,7 @@ describe('no quorum is seen', () => {
 
   story(
     'with direct, a member may have come back on an instance that a firewall hides',
-    keep(
-      {
-        transport: 'direct',
-        direct: { vpcId: 'vpc-0a1b2c3d', subnetIds: ['subnet-0a1b2c3d'], secretArn: SECRET },
-        acceptOutage: true,
-      },
-      1,
-    ),
+    keep({ ...DIRECT, acceptOutage: true }, 1),
     async (s) => {
       s.terminate('A');
       await s.until(() => s.state('B') !== undefined);
@@ -353,6 +350,17 @@ describe('no quorum is seen', () => {
       expect((await told(s)).slice(0, 3)).toEqual([false, 'cluster-unseen', 0]);
     },
   );
+
+  story('with direct, a member on no managed instance can be down too', { config: DIRECT }, async (s) => {
+    s.autoScaling.createGroup({ name: 'theirs', desired: 1 });
+    await s.until(() => s.etcd().voters.length === 4);
+    s.etcdOf('D', 'crashed');
+    s.hosts.usualTemper = 'never-joins';
+    s.terminate('B');
+    await s.pass(3 * MINUTE);
+    const { members } = await check(s);
+    expect(members.filter(({ instanceId }) => !instanceId)).toMatchObject([{ health: 'down' }]);
+  });
 
   story(
     'a refusal proves nothing at a port where etcd has never answered',
