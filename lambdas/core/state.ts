@@ -95,6 +95,8 @@ export interface InstanceState {
   voted?: boolean;
   /** It has been a voter whose API server was ready. */
   served?: boolean;
+  /** It has served, but its API server was not ready when its node last answered. */
+  unready?: boolean;
   /** We have removed a member of its. */
   removed?: boolean;
   /** The launch gate let it through as a bootstrap member of a new cluster. */

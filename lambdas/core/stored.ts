@@ -40,6 +40,7 @@ const instance = z.object({
   aliases: z.array(text),
   voted: flag,
   served: flag,
+  unready: flag,
   removed: flag,
   founder: flag,
   gatedSince: maybeTime,

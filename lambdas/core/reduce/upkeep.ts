@@ -100,6 +100,7 @@ function trackMembership(state: State, view: View, instance: Instance): void {
     record.served = true;
     progress(state, record);
   }
+  if (instance.answer) record.unready = (record.served && !serving) || undefined;
   const joining = record.join?.state;
   if (voter && joining !== 'running' && (joining !== 'failed' || serving)) record.join = undefined;
   // etcd refuses a join while any voter is out of touch, and that is not this node's fault.

@@ -86,8 +86,8 @@ export function serviceOf(view: View, instance: Instance): number {
   // The first release did not store whether it was serving.
   if (record.handover?.wasServing ?? record.handover?.steps['stop-api']?.state === 'done')
     return SERVICE.stopped;
-  // A silent SSM agent takes nothing from an API server that we have seen ready.
-  if (!answer) return record.served ? SERVICE.serving : SERVICE.unknown;
+  // A silent SSM agent takes nothing from an API server that we last saw ready.
+  if (!answer) return record.served && !record.unready ? SERVICE.serving : SERVICE.unknown;
   return answer.api === 'unknown' ? SERVICE.unknown : SERVICE.none;
 }
 

@@ -12,7 +12,15 @@ const step = some({ state: one('tried', 'done', 'failed', 'skipped'), at: time }
 const instance = some(
   { group: text, firstSeenAt: time, aliases: fc.array(text) },
   {
-    ...{ launchedAt: time, address: text, voted: flag, served: flag, removed: flag, founder: flag },
+    ...{
+      launchedAt: time,
+      address: text,
+      voted: flag,
+      served: flag,
+      unready: flag,
+      removed: flag,
+      founder: flag,
+    },
     ...{ missingSince: time, silentSince: time, launchHook: some({ since: time }, { observeOnly: flag }) },
     join: some(
       { attempts: time, state: one('running', 'ran', 'failed', 'clear', 'abandoned'), at: time },

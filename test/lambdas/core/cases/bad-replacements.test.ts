@@ -47,6 +47,18 @@ story(
   },
 );
 
+story('an API server that has broken does not count again when its agent falls silent', {}, async (s) => {
+  s.host('A').api = 'broken';
+  s.terminate('B');
+  await s.pass(3 * MINUTE);
+  s.host('A').agent = false;
+  await s.pass(3 * MINUTE);
+  s.expectHeld('B', 'api-not-ready', 'A');
+
+  Object.assign(s.host('A'), { agent: true, api: 'running' });
+  await s.gone('B');
+});
+
 const STALLING = { config: { stallMinutes: 2, giveUpMinutes: 5 }, group: { warmupSeconds: 2 * HOUR } };
 
 story('each refresh is cancelled while the stall lasts, but not while paused', STALLING, async (s) => {

@@ -322,6 +322,7 @@ cases('trading API servers', { A: READY, D: {} }, [
   ['we have stopped both', { B: READY }, remove('A'), 'ok'],
   ['the first release stopped it', { A: withSteps(READY.handover.steps, { wasServing: undefined }), D: DUD }, remove('A'), 'api-not-ready'],
   ['a silent one has served before', { D: { agent: false } }, remove('A'), 'ok'],
+  ['a silent one was not ready when last seen', { D: { agent: false, record: { unready: true } } }, remove('A'), 'api-not-ready'],
   ['a silent one has never served', { D: { ...DUD, agent: false } }, remove('A'), 'api-not-ready'],
   ['none is known to serve', { B: { api: 'unknown' }, C: { agent: false }, D: { agent: false } }, remove('A'), 'api-not-ready api-not-ready'],
   ['it runs none itself', { A: { ...READY, api: 'none' }, D: DUD }, remove('A'), 'ok'],
