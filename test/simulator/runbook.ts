@@ -293,12 +293,16 @@ function letLaunchesCome({ world, status }: Desk): void {
 
 /** Returns the test of a version that can work with the cluster's. */
 function correctTemplate({ world, status }: Desk): (version: string) => boolean {
-  const versions = status.members.flatMap(
-    ({ version, healthy, disputed }) => ((healthy || disputed) && version) || [],
-  );
-  const [oldest] = versions.sort((a, b) => minor(a) - minor(b));
-  const fits = (version: string) => oldest === undefined || isSoundUpgrade(oldest, version);
-  if (!fits(world.hosts.version)) world.hosts.version = oldest!;
+  const [oldest, next] = status.members
+    .filter(({ version, healthy, disputed }) => (healthy || disputed) && version)
+    .sort((a, b) => minor(a.version!) - minor(b.version!));
+  // The last member of its minor is held, and an old replacement could not join once it has gone.
+  const isLast =
+    status.waiting?.code === 'version-mismatch' && status.waiting.instanceId === oldest?.instanceId;
+  const least = (isLast && next && isSoundUpgrade(oldest!.version!, next.version!) ? next : oldest)?.version;
+  const fits = (version: string) =>
+    !least || (isSoundUpgrade(oldest!.version!, version) && minor(version) >= minor(least));
+  if (!fits(world.hosts.version)) world.hosts.version = least!;
   return fits;
 }
 
