@@ -388,7 +388,7 @@ async function clearRetained(desk: Desk): Promise<void> {
   if (!keep && members.length > 0) addNodes(desk);
   const refused = members.length > 0 && status.at - (asked.get(next.instance.id) ?? Infinity) > 2 * MINUTE;
   const ending = world.managedGroups().every(({ deleting }) => deleting);
-  if ((ending && refused) || ((keep || refused || members.length === 0) && isSpare(next))) {
+  if ((ending && (keep || refused)) || ((keep || refused || members.length === 0) && isSpare(next))) {
     world.oracle.losses.letGo(next, { by: 'termination', at: status.at });
     terminate(desk, [next]);
   } else if (!keep) {
