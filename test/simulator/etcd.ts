@@ -22,6 +22,8 @@ export interface ModelMember {
   applied: number;
   /** Damage to its keys, which a member that copies it shares. `missing` counts the revisions that it lacks. */
   flaw?: { id: number; missing: number; at: number };
+  /** When an operator last gave it fresh data. */
+  refilledAt?: number;
   /** How often it has ceased to be up. */
   falls: number;
 }

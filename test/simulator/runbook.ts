@@ -187,7 +187,8 @@ function restartMembers({ world: { hosts } }: Desk): void {
 function replaceCopies(desk: Desk, etcd: EtcdModel, members: ModelMember[]): void {
   const { config, hosts } = desk.world;
   const best = etcd.members.find((member) => member.started && !members.includes(member));
-  if (config.identity === 'keep') return members.forEach((member) => (member.flaw = best?.flaw));
+  const fresh = { flaw: best?.flaw, refilledAt: desk.world.clock.now() };
+  if (config.identity === 'keep') return members.forEach((member) => Object.assign(member, fresh));
   const owners = members
     .map((member) => hosts.owners.get(member)!)
     .filter(({ instance }) => !isLeaving(instance));
@@ -388,7 +389,10 @@ async function clearRetained(desk: Desk): Promise<void> {
   if (!keep && members.length > 0) addNodes(desk);
   const refused = members.length > 0 && status.at - (asked.get(next.instance.id) ?? Infinity) > 2 * MINUTE;
   const ending = world.managedGroups().every(({ deleting }) => deleting);
-  if ((ending && (keep || refused)) || ((keep || refused || members.length === 0) && isSpare(next))) {
+  if (
+    (keep ? status.wanted === 0 : ending && refused) ||
+    ((keep || refused || members.length === 0) && isSpare(next))
+  ) {
     world.oracle.losses.letGo(next, { by: 'termination', at: status.at });
     terminate(desk, [next]);
   } else if (!keep) {

@@ -118,7 +118,11 @@ export class Losses {
       ([{ alarms }, { id, flaw, falls }]) =>
         flaw ?? (falls >= 3 || alarms.some(({ type, memberId }) => type === 'CORRUPT' && memberId === id)),
     );
-    if (!servesOurs || !apiReady(host) || awsTakesItAnyway || seemsHung || impaired) return;
+    // Without hashes nothing proves that fresh data is sound, and the manual says that the finding stands for an hour.
+    const unproved =
+      !config.compareHashes &&
+      this.membersOn(host).some(([, { refilledAt = 0 }]) => since - refilledAt < HOUR);
+    if (!servesOurs || !apiReady(host) || awsTakesItAnyway || seemsHung || impaired || unproved) return;
 
     const running = hosts.running();
     const voted = (other: Host) =>
