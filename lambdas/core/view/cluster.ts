@@ -154,11 +154,13 @@ function membershipOf(answers: Answered[], known: ClusterState | undefined, { co
   const certain = isCertain({ quorum, changing });
 
   const remembered = known?.members ?? {};
-  const unproven = (config.compareHashes && Object.keys(remembered).length > 0) || undefined;
+  const isFirstList = Object.keys(remembered).length === 0;
   const records: Record<string, MemberState> = {};
   if (!certain) for (const id in remembered) records[id] = { seenAt: now, ...remembered[id]! };
   for (const { id, name, peerUrls, learner } of certain ? lists.at(-1)! : lists.flat()) {
     const record = remembered[id];
+    // Even in our first list, one that does not vote yet is a copy of the leader in the making.
+    const unproven = (config.compareHashes && (!isFirstList || learner || name === '')) || undefined;
     if (certain || !record)
       records[id] = { seenAt: now, ...(record ?? { unproven }), name, peerUrls, learner };
   }

@@ -67,6 +67,22 @@ describe('damaged data', () => {
     expect(s.members()).toBe('ABCDE');
   });
 
+  for (const temper of ['stuck-learner', 'stuck-voter'] as const)
+    story(`nor does a ${temper} that joins as we first see the cluster`, { unseen: true }, async (s) => {
+      damage(s, s.member('A'), 0);
+      s.hosts.tempers = [temper];
+      s.autoScaling.setDesired('cp', 4);
+      await s.until(() => s.members() === 'ABCD');
+      s.lambdasDown = false;
+      await s.until(() => s.table.memory.clusters.main !== undefined);
+      s.host('D').temper = 'joins';
+      await s.pass(MINUTE);
+      expect(codes(await check(s)).filter((code) => /diverged|disputed/.test(code))).toEqual([
+        'member-diverged',
+        'member-diverged',
+      ]);
+    });
+
   story('with no majority nothing goes, until an operator has removed the wrong members', {}, async (s) => {
     damage(s, s.member('B'), 5);
     damage(s, s.member('C'), 9);
