@@ -17,7 +17,7 @@ export const mutating = (name, folders, tests) => ({
       ci: false,
     },
   },
-  ignorePatterns: ['/*', '!/lambdas', '!/test', '!/package.json'],
+  ignorePatterns: ['/*', '!/lambdas', '!/lab', '!/cli', '!/lib', '!/docs', '!/test', '!/package.json'],
   disableTypeChecks: false,
   // A timeout counts as a kill, so a busy machine must not cause one.
   timeoutMS: 60_000,
