@@ -99,7 +99,7 @@ export function report(world: World, host: Host, peers: string[]): NodeReport {
     clusters[name] = { local, peers: {} };
     for (const address of peers.filter((peer) => peer !== host.instance.address)) {
       const seat = seatFrom(world, host, name, address);
-      const lists = !listed && seat !== undefined && seat.etcd.servesRead(seat.member);
+      const lists: boolean = !listed && seat !== undefined && seat.etcd.servesRead(seat.member);
       clusters[name].peers[address] = expired && seat ? TLS_ERROR : probe(seat, lists);
       listed ||= lists;
     }

@@ -185,7 +185,12 @@ cases('removing an impaired member', { A: { ...READY, ...SLOW } }, [
   ['another has diverged, so the alarm is wrong', { A: READY, D: {}, E: {}, B: DIVERGED, ...blaming('a') }, remove('A', 'C'), 'etcd-alarm member-diverged'],
   ['no third member can test the alarm', { A: READY, C: null, ...blaming('a') }, remove('A'), 'etcd-alarm'],
   ['a diverged one of two goes', { A: { ...READY, ...DIVERGED }, B: UNHASHED, C: null }, remove('A'), 'ok impaired'],
-  ['one of two that flaps may have the only sound copy', { A: { ...READY, member: { lapses: 3, spell: { of: 'healthy', since: NOW } } }, B: UNHASHED, C: null }, remove('A'), 'data-unchecked'],
+  [
+    'one of two that flaps may have the only sound copy',
+    { A: { ...READY, member: { lapses: 3, spell: { of: 'healthy', since: NOW } } }, B: UNHASHED, C: null },
+    remove('A'),
+    'data-unchecked',
+  ],
   ['it stays', { A: { ...READY, ...SLOW, at: 'InService' } }, remove('A'), 'not-allowed'],
   ['its API server has not been stopped', { A: { ...HELD, ...SLOW } }, remove('A'), 'not-allowed'],
   ['no backup is owed', { config: { beforeRemoveCommand: 'true' } }, remove('A'), 'ok impaired'],
