@@ -12,7 +12,8 @@ test('a Lambda that is killed before and after each step of a handover still rol
       return caller === 'reconcile' ? deaths.get(step)?.shift() : undefined;
     });
 
-    await scenario.refresh();
+    // Each death costs a lease, and some the expiry of a command too, so this takes twice as long as other rolls.
+    await scenario.refresh({}, 2);
     await scenario.settle();
     await scenario.verify();
     expect([...deaths].filter(([, left]) => left.length > 0)).toEqual([]);

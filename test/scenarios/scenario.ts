@@ -108,8 +108,13 @@ export class Scenario {
     return () => reconciler.update({ reservedConcurrency });
   }
 
-  eventually<T>(what: string, attempt: () => T | Promise<T>): Promise<T> {
-    return retry(what, { seconds: PATIENCE_SECONDS, signal: this.options.signal, everyMs: 100 }, attempt);
+  /** `patience` is a multiple of the usual bound. */
+  eventually<T>(what: string, attempt: () => T | Promise<T>, patience = 1): Promise<T> {
+    return retry(
+      what,
+      { seconds: patience * PATIENCE_SECONDS, signal: this.options.signal, everyMs: 100 },
+      attempt,
+    );
   }
 
   /** Forgets what was observed while the stage was being set. */
@@ -127,11 +132,15 @@ export class Scenario {
   }
 
   /** Refreshes every group at once. */
-  async refresh(preferences: RefreshOptions = {}): Promise<void> {
+  async refresh(preferences: RefreshOptions = {}, patience = 1): Promise<void> {
     const refreshes = this.lab.groups.map((group) => this.model.startRefresh(group, preferences));
-    await this.eventually('the refresh to succeed', () => {
-      for (const { status } of refreshes) assert.equal(status, 'Successful');
-    });
+    await this.eventually(
+      'the refresh to succeed',
+      () => {
+        for (const { status } of refreshes) assert.equal(status, 'Successful');
+      },
+      patience,
+    );
   }
 
   /** Launches before it terminates, and ends each warm-up only when that replacement has joined. */
