@@ -118,6 +118,8 @@ export class Member implements Peer {
       ...mutualTls,
       // As on many real nodes, nothing answers JSON.
       '--enable-grpc-gateway=false',
+      // The default from 3.5. Without it a member that restarts may stand for election before it hears the leader.
+      ...(machine.site.options.identity === 'keep' ? ['--pre-vote'] : []),
       '--logger=zap',
       '--log-outputs=stderr',
       ...this.furtherFlags,
