@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { NodeEntry } from '../nodes';
 import { within, type EtcdClients } from '../nodes/etcd-clients';
 import { retry } from '../nodes/wait';
@@ -6,7 +7,7 @@ import type { ClusterRecord, HookEnding, LeaderChange } from './record';
 import { Tail } from './tail';
 
 const PROBE_MS = 2000;
-/** Probes that end this long after their deadline were held up on our side. */
+/** A timer that is this late was held up on our side. */
 const STALL_MS = 250;
 
 interface Sample {
@@ -64,8 +65,12 @@ export class ClusterWatch {
     const at = Date.now();
     const span = at - this.sampledAt;
     this.sampledAt = at;
+    const lateness = (due: number) => Date.now() - at - due;
+    const halfway = sleep(PROBE_MS / 2, undefined, { ref: false }).then(() => lateness(PROBE_MS / 2));
     let answers = await this.answering();
-    if (Date.now() - at > PROBE_MS + STALL_MS) answers = await this.answering();
+    // Probes that ran out while this thread stood still say nothing about etcd.
+    const overdue = lateness(PROBE_MS);
+    if (overdue >= 0 && Math.max(overdue, await halfway) > STALL_MS) answers = await this.answering();
     const answering = answers.map(({ member }) => member);
     const sample = { at, span, answeredAt: Date.now(), answering };
     this.samples.push(sample);

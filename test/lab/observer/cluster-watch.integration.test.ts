@@ -22,9 +22,12 @@ test("a stall of the watcher's own process is no loss of quorum, but a frozen et
       clients,
       (note) => notes.push(note),
     );
-    const sampled = watch.sample();
-    stall(3000);
-    await sampled;
+    // Well past the probes' deadline, and only just past it.
+    for (const milliseconds of [3000, 2050]) {
+      const sampled = watch.sample();
+      stall(milliseconds);
+      await sampled;
+    }
     expect(notes).not.toContain('QUORUM IS LOST');
 
     nodes.signalEtcd('i-1', 'SIGSTOP');
