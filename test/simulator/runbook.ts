@@ -292,34 +292,43 @@ function letLaunchesCome({ world, status }: Desk): void {
   if (status.wanted === 1) world.managedGroups().find(({ deleting }) => !deleting)!.desired += 1;
 }
 
-/** Returns the test of a version that can work with the cluster's. */
-function correctTemplate({ world, status }: Desk): (version: string) => boolean {
-  const [oldest, next] = status.members
-    .filter(({ version, healthy, disputed }) => (healthy || disputed) && version)
-    .sort((a, b) => minor(a.version!) - minor(b.version!));
+/** The cluster's oldest etcd, and the oldest that a new node may have. */
+function versionBounds({ members, waiting }: StatusReport): { oldest: string; least: string } | undefined {
+  const [first, second] = members
+    .flatMap(({ version, healthy, disputed, instanceId }) =>
+      (healthy || disputed) && version ? { version, instanceId } : [],
+    )
+    .sort((a, b) => minor(a.version) - minor(b.version));
+  if (!first) return undefined;
+  const oldest = first.version;
   // The last member of its minor is held, and an old replacement could not join once it has gone.
-  const isLast =
-    status.waiting?.code === 'version-mismatch' && status.waiting.instanceId === oldest?.instanceId;
-  const least = (isLast && next && isSoundUpgrade(oldest!.version!, next.version!) ? next : oldest)?.version;
-  const fits = (version: string) =>
-    !least || (isSoundUpgrade(oldest!.version!, version) && minor(version) >= minor(least));
-  if (!fits(world.hosts.version)) world.hosts.version = least!;
-  return fits;
+  const isLast = waiting?.code === 'version-mismatch' && waiting.instanceId === first.instanceId;
+  return {
+    oldest,
+    least: isLast && second && isSoundUpgrade(oldest, second.version) ? second.version : oldest,
+  };
+}
+
+function canJoin({ status }: Desk, version: string): boolean {
+  const bounds = versionBounds(status);
+  return !bounds || (isSoundUpgrade(bounds.oldest, version) && minor(version) >= minor(bounds.least));
+}
+
+function correctTemplate(desk: Desk): void {
+  const { hosts } = desk.world;
+  if (!canJoin(desk, hosts.version)) hosts.version = versionBounds(desk.status)!.least;
 }
 
 function correctVersion(desk: Desk): void {
-  const fits = correctTemplate(desk);
+  correctTemplate(desk);
+  const misfits = (hosts: Host[]) => hosts.filter(({ version }) => !canJoin(desk, version));
   const { members } = desk.status;
-  terminate(
-    desk,
-    booted(desk).filter(({ version }) => !fits(version)),
-  );
+  terminate(desk, misfits(booted(desk)));
   // No hook guards the unmanaged ones, so they go one at a time.
   const unmanaged = members
     .filter(({ instanceId }) => instanceId === null)
     .flatMap((member) => machineOf(desk, member) ?? []);
-  if (members.every(({ healthy }) => healthy))
-    terminate(desk, unmanaged.filter(({ version }) => !fits(version)).slice(0, 1));
+  if (members.every(({ healthy }) => healthy)) terminate(desk, misfits(unmanaged).slice(0, 1));
 }
 
 function expelForeigners(desk: Desk): void {
