@@ -1,4 +1,4 @@
-import { HOUR } from '../clock';
+import { HOUR, MINUTE } from '../clock';
 import { replicates, type EtcdModel, type ModelMember } from '../etcd';
 import { apiReady, isGone, type Host } from '../host';
 import type { World } from '../world';
@@ -118,10 +118,11 @@ export class Losses {
       ([{ alarms }, { id, flaw, falls }]) =>
         flaw ?? (falls >= 3 || alarms.some(({ type, memberId }) => type === 'CORRUPT' && memberId === id)),
     );
-    // Without hashes nothing proves that fresh data is sound, and the manual says that the finding stands for an hour.
-    const unproved =
-      !config.compareHashes &&
-      this.membersOn(host).some(([, { refilledAt = 0 }]) => since - refilledAt < HOUR);
+    // Nothing shows that data was mended until the next hashes. Without them, the manual lets a finding stand for an hour.
+    const unseenFor = config.compareHashes ? 10 * MINUTE : HOUR;
+    const unproved = this.membersOn(host).some(
+      ([, { refilledAt = -Infinity }]) => since - refilledAt < unseenFor,
+    );
     if (!servesOurs || !apiReady(host) || awsTakesItAnyway || seemsHung || impaired || unproved) return;
 
     const running = hosts.running();
