@@ -1,6 +1,6 @@
 import { MINUTE } from '../../../lambdas/core/time';
 import { idToPin, isFullVoter, mayLiveOn } from '../../../lambdas/core/view';
-import { addressOf, BLANK, HELD, LONG_AGO, NOW, scene, TERMINATED, UNSEEN } from './scene';
+import { addressOf, BLANK, GOING, LONG_AGO, NOW, scene, TERMINATED, UNSEEN } from './scene';
 
 const find = (list, id) => list.find((each) => each.id === id);
 const memberOf = (view, id) => find(view.clusters[0].members, id);
@@ -22,10 +22,10 @@ test.each([
   ['absent', 0],
   ['unreachable', 1],
   ['error', 1],
-])('an optional cluster that every node reports as %s makes %i clusters', (why, count) => {
-  const local = { reached: false, why, detail: '' };
+])('an optional cluster, absent on two nodes and %s on the third, makes %i clusters', (why, count) => {
+  const [A, B, C] = ['absent', 'absent', why].map((each) => ({ local: { reached: false, why: each } }));
   const config = { clusters: [{ name: 'main', presentIf: '/mnt/main' }] };
-  const view = scene({ config, A: { local }, B: { local }, C: { local }, state: { clusters: {} } });
+  const view = scene({ config, A, B, C, state: { clusters: {} } });
   expect(view.clusters).toHaveLength(count);
 });
 
@@ -69,8 +69,9 @@ test('a member is not down for the time in which we did not look', () => {
   expect(health(NOW - 10 * MINUTE)).toBe('unknown');
 });
 
-test('a member that answers is not down, though EC2 says that its instance is stopping', () => {
-  expect(memberOf(scene({ A: { ...HELD, machine: 'stopping' } }), 'a').health).toBe('healthy');
+test('a member that answers is not down, though EC2 says that its instance is shutting down', () => {
+  const { instance, health } = memberOf(scene({ A: { ...GOING, machine: 'shutting-down' } }), 'a');
+  expect([instance.off, health]).toEqual([true, 'healthy']);
 });
 
 test.each([
