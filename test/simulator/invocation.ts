@@ -243,7 +243,7 @@ export class Invocation {
       if (shuttingDown && world.random.between(0, 3) === 0)
         return { answered: false, instanceId, detail: 'it was slower than the others' };
       if (faults.strikes('report-garbled'))
-        return { answered: false, instanceId, detail: 'its output was cut short' };
+        return { answered: false, instanceId, detail: 'its output was cut short', cause: 'script' };
       return report(world, host, peers);
     };
     // The nodes need not answer at the same moment.

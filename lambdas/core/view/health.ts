@@ -88,6 +88,8 @@ function historyOf(
   const ailing =
     steady && started && !learner && of !== 'healthy' && (answers.length > 0 || of !== undefined);
   const wasHealthy = before.spell?.of === 'healthy';
+  // With its port closed to its peers, a sound member would seem to fall whenever SSM or our script fails us.
+  const unseen = answers.length === 0 && instance?.cause !== undefined && instance.cause !== 'agent';
   const calm = 2 * config.downSeconds * SECOND;
   const recovered = of === 'healthy' && lasted(spell?.since, calm, now);
   const took = answers[0]?.probe.milliseconds ?? 0;
@@ -95,7 +97,11 @@ function historyOf(
   return {
     spell,
     ailingSince: ailing ? ((unbroken ? before.ailingSince : undefined) ?? now) : undefined,
-    lapses: recovered ? undefined : ailing && wasHealthy ? (before.lapses ?? 0) + 1 : before.lapses,
+    lapses: recovered
+      ? undefined
+      : ailing && wasHealthy && !unseen
+        ? (before.lapses ?? 0) + 1
+        : before.lapses,
     slowAt: slow ? now : lasted(before.slowAt, calm, now) ? undefined : before.slowAt,
   };
 }

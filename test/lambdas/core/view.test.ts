@@ -69,6 +69,19 @@ test('a member is not down for the time in which we did not look', () => {
   expect(health(NOW - 10 * MINUTE)).toBe('unknown');
 });
 
+test.each([
+  ['agent', 'flapping'],
+  ['script', undefined],
+  ['ssm-api', undefined],
+])(
+  'a third silence with the cause %s, where peers cannot reach it, makes a member %s',
+  (cause, impairment) => {
+    const C = { ...UNSEEN, member: { lapses: 2, spell: { of: 'healthy', since: NOW - 1000 } } };
+    const edit = ({ reports }) => Object.assign(reports[2], { cause });
+    expect(memberOf(scene({ C, edit, leader: 'A' }), 'c').impairment).toBe(impairment);
+  },
+);
+
 test('a member that answers is not down, though EC2 says that its instance is shutting down', () => {
   const { instance, health } = memberOf(scene({ A: { ...GOING, machine: 'shutting-down' } }), 'a');
   expect([instance.off, health]).toEqual([true, 'healthy']);
