@@ -127,6 +127,18 @@ function stopOrRelease(desk: Desk): void {
   }
 }
 
+function stopRejoiners(desk: Desk): void {
+  const { world, status } = desk;
+  for (const { instanceId, heldSince } of status.instances) {
+    if (!heldSince || status.at - heldSince < 10 * MINUTE) continue;
+    const host = world.hosts.get(instanceId);
+    const members = world.oracle.losses.membersOn(host);
+    if (!host.on || members.length === 0 || members.some(([, { learner }]) => !learner)) continue;
+    world.say(`the operator stops ${instanceId}`);
+    world.autoScaling.stopMachine(instanceId);
+  }
+}
+
 function releaseStopped(desk: Desk): void {
   if (desk.world.hosts.clusters.size > 0 && listed(desk).some(({ on }) => on)) return;
   for (const host of named(desk, 'cluster-unseen', 'no-quorum')) {
@@ -220,7 +232,10 @@ async function replaceDiverged(desk: Desk): Promise<void> {
   if (world.config.identity === 'replace' && status.at - (status.waiting?.since ?? Infinity) > 5 * MINUTE)
     await removeMembers(desk, held.slice(0, 1));
   const staysDown = (member: MemberReport) => member.health === 'down' && isDead(desk, member);
-  const dead = held.length > 0 ? listed(desk).filter((host) => membersOn(desk, host).some(staysDown)) : [];
+  const retained = listed(desk).filter(({ instance }) => instance.state === 'Terminating:Retained');
+  const waiting = [...held, ...retained.flatMap((host) => membersOn(desk, host))];
+  const deadlocked = waiting.some(({ impairment }) => impairment === 'diverged');
+  const dead = deadlocked ? listed(desk).filter((host) => membersOn(desk, host).some(staysDown)) : [];
   terminate(
     desk,
     dead.filter(({ instance }) => instance.state === 'Terminating:Retained'),
@@ -429,7 +444,7 @@ export const RUNBOOK: Record<string, Action[]> = {
   'not-allowed': [(desk) => release(desk, named(desk, 'not-allowed'))],
   'only-copy': [addNodes],
   'last-member': [addNodes],
-  'awaiting-replacement': [readBootLogs],
+  'awaiting-replacement': [readBootLogs, stopRejoiners],
   'learner-pending': [readBootLogs, terminateUnhealthy],
   'not-a-member': [readBootLogs],
   // `status` itself shows a member or an instance that is amiss, though nothing is held.
